@@ -1,0 +1,1 @@
+"""Surrogates of simulations on varying geometries, from a folder of mesh files."""

@@ -1,0 +1,1 @@
+"""The `geo-rom` command: argument parsing and printing only."""

@@ -1,0 +1,1 @@
+"""Mesh files and parameter tables as PyG datasets."""

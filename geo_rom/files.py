@@ -1,0 +1,32 @@
+"""Atomic file writing."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from geo_rom.errors import InputError
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch path with the name of `path`, and move it there if the block succeeds.
+
+    Files written beside the scratch path (the HDF5 half of an XDMF file, the steps of a PVD
+    series) are moved too, before the file that refers to them.
+    """
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{target} is a folder. Give the name of a file to write.")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-")
+    except OSError as error:
+        raise InputError(f"Cannot write {target}: {error.strerror}. Choose another place.") from None
+    with scratch as folder:
+        yield Path(folder, target.name)
+        for written in sorted(Path(folder).iterdir(), key=lambda file: file.name == target.name):
+            with written.open("rb+") as stream:
+                os.fsync(stream.fileno())
+            written.replace(target.with_name(written.name))

@@ -1,0 +1,1 @@
+"""Node weights, boundaries and morphing: arrays in, arrays out."""
