@@ -1,1 +1,32 @@
-"""The `geo-rom` command: argument parsing and printing only."""
+"""The `geo-rom` command: argument parsing and printing only.
+
+Commands import the package inside their bodies, so that `--help` never waits for torch or VTK.
+"""
+
+import sys
+import warnings
+
+import typer
+
+from geo_rom.errors import DivergedError, InputError
+
+app = typer.Typer(
+    help="Surrogates of simulations on varying geometries, from a folder of mesh files.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _plain_warnings() -> None:
+    warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    """Run a command. Bad input exits with status 2, and a diverged run with status 1."""
+    try:
+        app()
+    except (InputError, DivergedError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
