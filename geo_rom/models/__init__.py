@@ -1,0 +1,1 @@
+"""The networks, as plain PyTorch modules that take and return physical units."""

@@ -1,0 +1,43 @@
+"""The plain-data description from which a network is built, and rebuilt from a file."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sizes:
+    """What the data fixes."""
+
+    coordinates: int
+    features: int
+    physical: int
+    geometric: int
+    components: int
+    unsteady: bool
+    linear: tuple[int, ...] = ()
+    """The entries of `mu` in which the field is linear."""
+    shared_sites: int = 0
+    """The number of sites of the mesh that all cases share, if the basis uses one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Architecture:
+    """What the user may choose. Each network is (width, number of linear layers)."""
+
+    model: Literal["cga", "pod-dl-rom", "pod-rbf"] = "cga"
+    modes: int = 64
+    """N, the basis functions for each component."""
+    latent: int = 32
+    basis: tuple[int, int] = (128, 6)
+    encoder: tuple[int, int] = (64, 2)
+    decoder: tuple[int, int] = (96, 3)
+    reduced: tuple[int, int] = (96, 3)
+    convolutional: bool = False
+    """Convolutional encoder and decoder, each of (most channels, number of convolutions)."""
+    boundary_features: bool = True
+    basis_reads_xi: bool = True
+    reference_frequencies: int = 32
+    """Fourier features of the position in the mean mesh, where all cases share a mesh."""
+    polar_harmonics: int = 0
+    """Adds angle and radius about the centre, and this many sines and cosines of the angle."""
+    time_harmonics: int = 4

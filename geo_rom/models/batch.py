@@ -1,0 +1,49 @@
+"""What the networks read."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from torch import Tensor
+
+from geo_rom.quadrature import Graphs
+
+
+class Sites(NamedTuple):
+    """The n points of B geometries at which a basis is evaluated."""
+
+    pos: Tensor
+    """[n, d]"""
+    x: Tensor
+    """[n, f] boundary features"""
+    xi: Tensor
+    """[B, g] geometric parameters"""
+    graphs: Graphs = 1
+    node: Tensor | None = None
+    """[n] each point's number in the mesh that all cases share, for the bases that use one"""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B cases, each with T time steps at the same sites."""
+
+    sites: Sites
+    t: Tensor
+    """[B, T]"""
+    mu: Tensor
+    """[B, p] physical parameters"""
+    y: Tensor
+    """[n, T, c]"""
+    node_weight: Tensor
+    """[n]"""
+    magnitude: Tensor | None = None
+    """[B, T, fields] root mean square of each whole snapshot, where the sites are only a sample"""
+
+    @classmethod
+    def of(cls, data: Any) -> Self:
+        """View a PyG snapshot, or a batch of them, as trajectories of one step."""
+        return cls(sites_of(data), data.t, data.mu, data.y[:, None], data.node_weight)
+
+
+def sites_of(data: Any) -> Sites:
+    """The sites of a PyG snapshot, or of a batch of them."""
+    return Sites(data.pos, data.x, data.xi, getattr(data, "ptr", 1))
