@@ -8,6 +8,8 @@ import warnings
 
 import typer
 
+from geo_rom.cli.generate import generate
+from geo_rom.cli.inspect import inspect, pack
 from geo_rom.errors import DivergedError, InputError
 
 app = typer.Typer(
@@ -21,6 +23,11 @@ app = typer.Typer(
 @app.callback()
 def _plain_warnings() -> None:
     warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+
+
+app.command()(generate)
+app.command()(inspect)
+app.command()(pack)
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import xxhash
 
 FORMAT = 1
-SUFFIX = ".case"
+SUFFIX = ".entry"
 
 Slot = tuple[int, str, tuple[int, ...]]
 """Where an array is: its offset, type and shape."""
