@@ -8,8 +8,12 @@ import warnings
 
 import typer
 
+from geo_rom.cli.demo import demo
+from geo_rom.cli.evaluate import evaluate
 from geo_rom.cli.generate import generate
 from geo_rom.cli.inspect import inspect, pack
+from geo_rom.cli.predict import predict
+from geo_rom.cli.train import train
 from geo_rom.errors import DivergedError, InputError
 
 app = typer.Typer(
@@ -18,6 +22,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
+app.command()(train)
+app.command()(evaluate)
+app.command()(predict)
 
 
 @app.callback()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+import torch
 from torch import Tensor
 
 from geo_rom.quadrature import Graphs
@@ -42,6 +43,15 @@ class Batch:
     def of(cls, data: Any) -> Self:
         """View a PyG snapshot, or a batch of them, as trajectories of one step."""
         return cls(sites_of(data), data.t, data.mu, data.y[:, None], data.node_weight)
+
+    def to(self, device: torch.device) -> Self:
+        """The same batch on a device."""
+
+        def move(value: Any) -> Any:
+            return value.to(device, non_blocking=True) if isinstance(value, Tensor) else value
+
+        rest = (self.t, self.mu, self.y, self.node_weight, self.magnitude)
+        return type(self)(Sites(*map(move, self.sites)), *map(move, rest))
 
 
 def sites_of(data: Any) -> Sites:

@@ -1,0 +1,76 @@
+"""Comparing a surrogate with the cases of a data set, from the cache alone."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from geo_rom import metrics
+from geo_rom.datasets.fraction import subset
+from geo_rom.datasets.trajectory import Schema
+from geo_rom.errors import InputError
+from geo_rom.surrogate import placement
+
+if TYPE_CHECKING:
+    from geo_rom.datasets.dataset import MeshDataset
+    from geo_rom.surrogate.trained import Surrogate
+
+_VALUES_AT_ONCE = 2**20
+
+Part = tuple[Tensor, Tensor, Tensor, Tensor]
+
+
+def case_parts(rom: "Surrogate", data: "MeshDataset", fraction: float) -> Iterator[Iterator[Part]]:
+    """For each case, its pieces as (basis, coefficients, truth [n, T, c], weight)."""
+    record = rom.record
+    if not len(data):
+        raise InputError("There are no cases to evaluate. Choose another split, or add cases.")
+    columns = _columns(record.schema, data.schema)
+    for number, case in enumerate(data.cases):
+        parameters = data.parameters(number)
+        mu = record.vector(parameters, record.schema.physical)
+        xi = record.vector(parameters, record.schema.geometric)
+        with torch.no_grad():
+            inputs = (torch.tensor(part)[None] for part in (case.times, mu, xi))
+            coefficients = rom.coefficients(*inputs)[0]
+        basis = placement.on_case(rom, case, data.schema, xi)
+        sites = subset(case, fraction, record.seed)
+        sites = np.arange(len(case.pos)) if sites is None else sites
+        size = min(placement.CHUNK, max(1, _VALUES_AT_ONCE // case.y[0].size))
+        yield (
+            (
+                basis(rows),
+                coefficients,
+                torch.from_numpy(case.y[rows].take(columns, axis=2)),
+                torch.from_numpy(case.weight[rows]),
+            )
+            for rows in np.split(sites, range(size, len(sites), size))
+        )
+
+
+def case_sums(rom: "Surrogate", data: "MeshDataset", fraction: float = 1.0) -> list[Tensor]:
+    """`metrics.error_sums` of each case."""
+    return [
+        metrics.merge_sums(
+            [
+                metrics.error_sums(rom.lift(basis, coefficients).transpose(0, 1), truth, weight)
+                for basis, coefficients, truth, weight in parts
+            ]
+        )
+        for parts in case_parts(rom, data, fraction)
+    ]
+
+
+def _columns(model: Schema, data: Schema) -> np.ndarray:
+    """Where the model's components lie among the data's."""
+    for name, components in model.fields.items():
+        if data.fields.get(name) != components or data.location != model.location:
+            raise InputError(
+                f"The model predicts {name} as {model.location} data of {components} components, "
+                f"and the data set has {data.fields} as {data.location} data. "
+                "Open it with the model's fields."
+            )
+    names = np.repeat(list(data.fields), list(data.fields.values()))
+    return np.concatenate([np.flatnonzero(names == name) for name in model.fields])

@@ -1,0 +1,53 @@
+"""Writing a prediction as a file that ParaView opens."""
+
+import os
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pyvista as pv
+
+from geo_rom.errors import InputError
+from geo_rom.files import atomic_path
+
+SUFFIXES = (".vtu", ".vtk", ".vtp", ".pvd")
+
+
+def check(path: str | os.PathLike[str], *, series: bool) -> None:
+    """Refuse a name that `write` could not honour."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InputError(f"Cannot write {path}. Give a name that ends in {', '.join(SUFFIXES)}.")
+    if series and suffix != ".pvd":
+        raise InputError(
+            f"{path} holds one time step, and the model has several. "
+            "Give one --time, or a name that ends in .pvd for a series."
+        )
+
+
+def write(prediction: pv.UnstructuredGrid | pv.MultiBlock, path: str | os.PathLike[str]) -> None:
+    """Write one mesh, or a series as a PVD file with a VTU file beside it for each step."""
+    steps = list(prediction) if isinstance(prediction, pv.MultiBlock) else [prediction]
+    check(path, series=len(steps) > 1)
+    with atomic_path(path) as scratch:
+        if scratch.suffix.lower() == ".pvd":
+            _write_series(steps, scratch)
+        elif scratch.suffix.lower() != ".vtp":
+            steps[0].save(scratch)
+        elif steps[0].max_cell_dimensionality == 3:
+            raise InputError(f"{path} cannot hold a volume mesh. Give a name that ends in .vtu.")
+        elif steps[0].n_cells:
+            options = {"pass_pointid": False, "pass_cellid": False, "algorithm": "geometry"}
+            steps[0].extract_surface(**options).save(scratch)
+        else:
+            steps[0].cast_to_poly_points().save(scratch)
+
+
+def _write_series(steps: list[pv.UnstructuredGrid], path: Path) -> None:
+    root = ElementTree.Element("VTKFile", type="Collection", version="1.0")
+    collection = ElementTree.SubElement(root, "Collection")
+    for number, step in enumerate(steps):
+        name = f"{path.stem}_{number:04d}.vtu"
+        step.save(path.with_name(name), compression="lz4")
+        time = float(step.field_data.get("TimeValue", [0.0])[0])
+        ElementTree.SubElement(collection, "DataSet", timestep=repr(time), file=name)
+    ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

@@ -1,0 +1,182 @@
+"""A trained model with the names that its inputs and outputs go by."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from geo_rom import metrics, tensorfile
+from geo_rom.models.architecture import Architecture, Sizes
+from geo_rom.models.batch import Sites
+from geo_rom.models.build import build
+from geo_rom.models.rom import ROM
+from geo_rom.models.shape import Shape
+from geo_rom.surrogate.evaluation import case_sums
+from geo_rom.surrogate.record import Record, with_tuples
+
+if TYPE_CHECKING:
+    from geo_rom.datasets.dataset import MeshDataset
+    from geo_rom.surrogate.bound import BoundSurrogate
+
+FORMAT_VERSION = 1
+
+
+class Surrogate:
+    """What `fit` and `load` return. With several `members`, it predicts their mean.
+
+    `shape` is the mesh as a function of the geometric parameters, where the cases share one.
+    """
+
+    def __init__(self, members: Sequence[ROM], record: Record, shape: Shape | None = None) -> None:
+        self.members = [member.cpu().eval() for member in members]
+        self.record = record
+        self.shape = shape
+
+    def predict(
+        self, mesh: Any, parameters: Mapping[str, float] | None = None, *, time: Any = None
+    ) -> Any:
+        """A PyVista mesh with each field under its own name.
+
+        `mesh` is a path, a PyVista or meshio mesh, or an array of points. A time-dependent model
+        given several times, or none, returns a MultiBlock with one mesh for each step.
+        """
+        from geo_rom.surrogate.bound import BoundSurrogate
+
+        values = self.record.checked(parameters or {})
+        self.record.vector(values, self.record.ranges)
+        return BoundSurrogate(self, mesh, values, keep=False).predict(time=time)
+
+    def bind(self, mesh: Any, parameters: Mapping[str, float] | None = None) -> "BoundSurrogate":
+        """Evaluate the basis on a mesh once. Physical parameters given here serve as defaults."""
+        from geo_rom.surrogate.bound import BoundSurrogate
+
+        return BoundSurrogate(self, mesh, self.record.checked(parameters or {}), keep=True)
+
+    def evaluate(self, data: "MeshDataset", *, fraction: float = 1.0) -> metrics.Errors:
+        """The errors on all cases of `data`, at a fixed random share of each one's nodes."""
+        sums = torch.cat(case_sums(self, data, fraction), dim=1)
+        return metrics.summarise(sums, self.record.schema.fields)
+
+    def open(self, folder: str | os.PathLike[str], split: str = "all") -> "MeshDataset":
+        """A data folder read with this model's options, or one split of it.
+
+        Where the table gives no splits, "train" and "val" are the geometries that the model saw as
+        such, and "test" is all others. A test split never holds a geometry that the model saw.
+        """
+        from geo_rom.datasets.dataset import MeshDataset
+
+        schema, seen = self.record.schema, self.record.seen
+        data = MeshDataset(
+            folder,
+            fields=list(schema.fields),
+            geometry=schema.geometric,
+            parameters=list(self.record.ranges),
+            patch_array=schema.patch_array,
+            patches=schema.patch_ids or None,
+            seed=self.record.seed,
+        )
+        if split == "all":
+            return data
+        part = data if split in data.drawn or split == "train" else data.split(split)
+        keys = [self.record.geometry_key(part.parameters(i)) for i in range(len(part.groups))]
+        if split == "test":
+            return part.select(~np.isin(keys, seen["train"] + seen["val"]))
+        return part.select(np.isin(keys, seen[split])) if part is data else part
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained file, atomically."""
+        content = {
+            "record": asdict(self.record),
+            "sizes": asdict(self.members[0].sizes),
+            "architecture": asdict(self.members[0].architecture),
+            "members": [member.state_dict() for member in self.members],
+            "shape": None if self.shape is None else self.shape.export(),
+        }
+        tensorfile.write(path, "model", FORMAT_VERSION, content)
+
+    @property
+    def reads_boundary(self) -> bool:
+        """Whether the basis takes boundary features."""
+        sizes, architecture = self.members[0].sizes, self.members[0].architecture
+        return architecture.model == "cga" and architecture.boundary_features and sizes.features > 0
+
+    def basis(self, sites: Sites) -> Tensor:
+        """[n, c, members × N]"""
+        parts = [member.basis(sites) for member in self.members]
+        return torch.cat(parts, dim=-1) if len(parts) > 1 else parts[0]
+
+    def coefficients(self, t: Tensor, mu: Tensor, xi: Tensor) -> Tensor:
+        """[B, T, c, members × N] in physical units, so that the field is `offset` + Σ aₙ vₙ."""
+        parts = [member.coefficients(t, mu, xi) * member.scale[:, None] for member in self.members]
+        return torch.cat(parts, dim=-1) / len(parts)
+
+    @property
+    def offset(self) -> Tensor:
+        """[c]"""
+        return self.members[0].offset
+
+    def lift(self, basis: Tensor, coefficients: Tensor) -> Tensor:
+        """The field [T, n, c] from a basis [n, c, N] and one case's coefficients [T, c, N]."""
+        factors = coefficients.transpose(0, 1), basis.permute(1, 2, 0)
+        return torch.baddbmm(self.offset[:, None, None], *factors).permute(1, 2, 0)
+
+    def by_field(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """Split [..., c] into the named fields. A scalar field loses the last axis."""
+        fields = self.record.schema.fields
+        parts = np.split(values, np.cumsum(list(fields.values()))[:-1], axis=-1)
+        return {
+            name: part[..., 0] if part.shape[-1] == 1 else part
+            for name, part in zip(fields, parts, strict=True)
+        }
+
+    def __repr__(self) -> str:
+        facts = describe(self)
+        return (
+            f"Surrogate(model={facts['model']!r}, fields={facts['fields']}, "
+            f"parameters={list(facts['parameters'])}, weights={facts['weights']})"
+        )
+
+
+def load(path: str | os.PathLike[str]) -> Surrogate:
+    """Read a model file. Nothing in it is executed."""
+    stored = tensorfile.read(path, "model", FORMAT_VERSION)
+    sizes = Sizes(**with_tuples(stored["sizes"]))
+    architecture = Architecture(**with_tuples(stored["architecture"]))
+    with torch.random.fork_rng(devices=[]):
+        members = [build(sizes, architecture) for _ in stored["members"]]
+    for member, state in zip(members, stored["members"], strict=True):
+        member.load_state_dict(state)
+    shape = None if stored["shape"] is None else Shape.restore(stored["shape"])
+    return Surrogate(members, Record.restore(stored["record"]), shape)
+
+
+def is_model(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is named or begins like a model file, sound or not."""
+    with Path(path).open("rb") as stream:
+        return Path(path).suffix == ".rom" or stream.read(23)[8:] == b'{"__metadata__"'
+
+
+def describe(model: Surrogate | str | os.PathLike[str]) -> dict[str, Any]:
+    """What `geo-rom inspect` says of a model."""
+    rom = model if isinstance(model, Surrogate) else load(model)
+    record = rom.record
+    return {
+        "model": rom.members[0].architecture.model,
+        "format_version": FORMAT_VERSION,
+        "weights": sum(member.count_weights() for member in rom.members),
+        "members": len(rom.members),
+        "fields": record.schema.fields,
+        "location": record.schema.location,
+        "parameters": {name: list(bounds) for name, bounds in record.ranges.items()},
+        "geometric": list(record.schema.geometric),
+        "time_range": list(record.time_range) if record.schema.unsteady else None,
+        "patches": list(record.schema.patches),
+        "needs_mesh": rom.shape is None,
+        "steps": record.steps,
+        "seconds": round(record.seconds, 1),
+    }

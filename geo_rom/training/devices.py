@@ -1,0 +1,43 @@
+"""Where training runs."""
+
+import os
+
+import torch
+from lightning_fabric import Fabric
+from lightning_fabric.plugins.environments import LightningEnvironment
+
+from geo_rom.errors import InputError
+
+
+def launch(device: str) -> Fabric:
+    """One process on "cpu", "cuda" or "cuda:N", or one rank of those that torchrun or srun made."""
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, index = device.partition(":")
+    if kind not in ("cpu", "cuda") or (index and not index.isdecimal()):
+        raise InputError(f"--device is {device!r}. Give auto, cpu, cuda or cuda:N.")
+    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        raise InputError(f"--device is {device!r}, and there is no such GPU here. Give cpu.")
+
+    env = os.environ
+    if "LOCAL_WORLD_SIZE" in env:
+        world, nodes = (
+            int(env["WORLD_SIZE"]),
+            int(env["WORLD_SIZE"]) // int(env["LOCAL_WORLD_SIZE"]),
+        )
+    else:
+        world, nodes = (int(env.get(f"SLURM_STEP_NUM_{key}", 1)) for key in ("TASKS", "NODES"))
+    if world == 1:
+        devices = [int(index)] if index and kind == "cuda" else 1
+        return Fabric(accelerator=kind, devices=devices, plugins=LightningEnvironment())
+    fabric = Fabric(accelerator=kind, strategy="ddp", devices=world // nodes, num_nodes=nodes)
+    fabric.launch()
+    return fabric
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the processor multiplies bfloat16 natively. Emulation is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

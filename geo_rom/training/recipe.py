@@ -1,0 +1,38 @@
+"""Every setting of a training run but its data and its budget."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from geo_rom.models.architecture import Architecture
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """The defaults are geo-rom's own. A preset overrides some."""
+
+    architecture: Architecture = field(default_factory=Architecture)
+
+    cases_per_step: int = 32
+    points_per_case: int = 128
+    """Drawn afresh in each step; 0 takes every point."""
+    times_per_case: int = 64
+    """Drawn afresh in each step, where a case has more."""
+
+    loss: Literal["relative", "summed"] = "relative"
+    latent_weight: float = 0.01
+    quadrature_share: float = 0.25
+    scaling: Literal["standard", "range"] = "standard"
+    """Inputs and fields get unit variance, or the range from 0 to 1."""
+    restraint: float = 40.0
+    """With fewer training cases a parameter than this, parameters are scaled down in proportion."""
+
+    optimizer: Literal["soap", "adam"] = "soap"
+    rate: float = 3e-3
+    schedule: Literal["linear", "constant"] = "linear"
+    """A short warm-up and then a straight line to zero at the end of the budget, or neither."""
+    betas: tuple[float, float] = (0.95, 0.99)
+    weight_decay: float = 0.01
+    clip: float = 1.0
+    """The largest gradient norm; 0 for no limit."""
+    bfloat16: bool = True
+    """Use it for the middle layers during training, where the processor has it."""

@@ -1,0 +1,110 @@
+"""Batches of many cases and a few fresh points of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from geo_rom.datasets.fraction import subset
+from geo_rom.datasets.trajectory import Trajectory
+from geo_rom.models.batch import Batch, Sites
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Cases, with the sites of each that may be seen."""
+
+    cases: Sequence[Trajectory]
+    allowed: Sequence[np.ndarray | None]
+    """Sorted site numbers for each case, or None for all."""
+
+    @classmethod
+    def of(cls, cases: Sequence[Trajectory], fraction: float = 1.0, seed: int = 0) -> "Pool":
+        """Keep a fixed, random share of each case's sites."""
+        return cls(list(cases), [subset(case, fraction, seed) for case in cases])
+
+    def share(self, rank: int, ranks: int) -> "Pool":
+        """The cases that one of several processes works on."""
+        return Pool(self.cases[rank::ranks], self.allowed[rank::ranks])
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def size(self, number: int) -> int:
+        """How many sites of one case may be seen."""
+        allowed = self.allowed[number]
+        return len(self.cases[number].pos if allowed is None else allowed)
+
+    def rows(self, number: int, shares: np.ndarray | None = None) -> np.ndarray:
+        """The sites that lie at `shares` of the way through those allowed; by default all."""
+        size, allowed = self.size(number), self.allowed[number]
+        rows = np.arange(size) if shares is None else (shares * size).astype(np.intp)
+        return rows if allowed is None else allowed[rows]
+
+    def survey(self, number: int, most: int) -> np.ndarray:
+        """All allowed sites of one case, or a fixed sample of `most`."""
+        if self.size(number) <= most:
+            return self.rows(number)
+        return self.rows(number, strata(np.random.default_rng(number), 1, most)[0])
+
+    def batch(self, numbers: Sequence[int], rows: Sequence[np.ndarray], steps: np.ndarray) -> Batch:
+        """The given sites of each case, at the [B, T] given time steps."""
+        cases = [self.cases[number] for number in numbers]
+        sizes = [len(part) for part in rows]
+
+        def gather(name: str) -> torch.Tensor:
+            parts = [getattr(c, name).take(r, axis=0) for c, r in zip(cases, rows, strict=True)]
+            return torch.from_numpy(np.concatenate(parts))
+
+        def stack(parts: list[np.ndarray]) -> torch.Tensor:
+            return torch.from_numpy(np.array(parts))
+
+        if all(len(case.times) == 1 for case in cases) and steps.shape[1] == 1:
+            y = gather("y")
+        else:
+            picks = zip(cases, rows, steps, strict=True)
+            y = torch.from_numpy(np.concatenate([_history(c.y, r, s) for c, r, s in picks]))
+        graphs = len(cases) if len(set(sizes)) == 1 else torch.tensor([0, *sizes]).cumsum(dim=0)
+        node = torch.from_numpy(np.concatenate(rows))
+        return Batch(
+            Sites(gather("pos"), gather("x"), stack([case.xi for case in cases]), graphs, node),
+            t=stack([case.times[own] for case, own in zip(cases, steps, strict=True)]),
+            mu=stack([case.mu for case in cases]),
+            y=y,
+            node_weight=gather("weight"),
+        )
+
+
+def _history(y: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    if len(steps) == 1:
+        return y[rows, steps[0]][:, None]
+    return y.take(rows, axis=0).take(steps, axis=1)
+
+
+def strata(rng: np.random.Generator, rows: int, count: int) -> np.ndarray:
+    """[rows, count] numbers in [0, 1), one from each of `count` equal intervals."""
+    return (np.arange(count) + rng.random((rows, count), dtype=np.float32)) / count
+
+
+class Sampler:
+    """Step k's batch is a function of the seed and k alone, so a resumed run repeats nothing."""
+
+    def __init__(
+        self, pool: Pool, *, cases: int, points: int, times: int, seed: Sequence[int]
+    ) -> None:
+        self.pool, self.cases, self.points, self.seed = pool, cases, points, seed
+        self.lengths = np.array([len(case.times) for case in pool.cases])
+        self.times = min(times, int(self.lengths.max()))
+
+    def draw(self, step: int) -> tuple[Batch, np.ndarray]:
+        """A batch, and the [B, T] numbers of its snapshots among all those of the pool."""
+        rng = np.random.default_rng([*self.seed, step])
+        count = len(self.pool)
+        numbers = np.resize(rng.choice(count, min(count, self.cases), replace=False), self.cases)
+        shares = strata(rng, self.cases, self.points) if self.points else [None] * self.cases
+        rows = [self.pool.rows(n, share) for n, share in zip(numbers, shares, strict=True)]
+        lengths = self.lengths[numbers, None]
+        steps = (rng.permuted(strata(rng, self.cases, self.times), axis=1) * lengths).astype(int)
+        first = (np.cumsum(self.lengths) - self.lengths)[numbers, None]
+        return self.pool.batch(numbers.tolist(), rows, steps), first + steps

@@ -1,0 +1,111 @@
+"""Fitting a model's scalers to the training cases."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from geo_rom.models.cga import CGABasis
+from geo_rom.models.dlrom import DLROM
+from geo_rom.models.layers import Scaler
+from geo_rom.models.loss import denominators, field_norms
+from geo_rom.models.rom import ROM
+from geo_rom.training.recipe import Recipe
+from geo_rom.training.sampling import Pool
+
+_SURVEY = 2048
+"""Sites of each case from which statistics are taken."""
+_REFERENCE_SCALE = 10.0
+
+
+def fit_scalers(model: DLROM, pool: Pool, recipe: Recipe, *, table: Pool | None = None) -> None:
+    """Fit to the arrays of `pool`, and to the parameters of `table` if that has more cases."""
+    ranged = recipe.scaling == "range"
+    cases = (table or pool).cases
+    mu = torch.tensor(np.array([case.mu for case in cases]))
+    xi = torch.tensor(np.array([case.xi for case in cases]))
+    t = torch.tensor(np.concatenate([case.times for case in cases]))[:, None]
+    reduced = model.reduced
+    nonlinear = mu[:, reduced.nonlinear]
+    gain = 1.0 if ranged else _restraint(torch.cat([nonlinear, xi], dim=1), recipe.restraint)
+    _fit(reduced.t_scaler, t, ranged=ranged)
+    _fit(reduced.mu_scaler, nonlinear, ranged=ranged, gain=min(1, 3 * gain), logarithms=True)
+    _fit(reduced.xi_scaler, xi, ranged=ranged, gain=gain, logarithms=True)
+    model.linear_scaler.scale.copy_(
+        _or_one(mu[:, list(model.sizes.linear)].square().mean(0).sqrt())
+    )
+    if isinstance(model.basis, CGABasis):
+        model.basis.xi_scaler.load_state_dict(reduced.xi_scaler.state_dict())
+        _fit_basis(model.basis, pool, ranged)
+
+
+def fit_field_scaler(model: ROM, pool: Pool, *, ranged: bool = False) -> None:
+    """Scale each component about zero, or about its value nearest zero if it never gets there."""
+    moments = torch.stack(
+        [
+            torch.stack([y.amin(dim=0), y.amax(dim=0), y.mean(dim=0), y.var(dim=0, correction=0)])
+            for y in (y.flatten(0, 1).double() for y in _surveys(pool))
+        ]
+    )
+    low, high = moments[:, 0].amin(dim=0), moments[:, 1].amax(dim=0)
+    offset = low if ranged else torch.zeros_like(low).clamp(low, high)
+    spread = (moments[:, 3] + (moments[:, 2] - offset) ** 2).mean(dim=0).sqrt()
+    model.offset.copy_(offset)
+    model.scale.copy_(high - low if ranged else spread * (high > low))
+
+
+def magnitudes(model: ROM, pool: Pool, fields: list[int]) -> Tensor:
+    """[snapshots, fields] what the relative loss divides each snapshot's error by."""
+    squares = [model.scaled(y.to(model.scale)).square().mean(dim=0) for y in _surveys(pool)]
+    return denominators(field_norms(torch.cat(squares), model.scale, fields))
+
+
+def _surveys(pool: Pool) -> Iterator[Tensor]:
+    for number, case in enumerate(pool.cases):
+        yield torch.from_numpy(case.y.take(pool.survey(number, _SURVEY), axis=0))
+
+
+def _fit_basis(basis: CGABasis, pool: Pool, ranged: bool) -> None:
+    numbers = range(0, len(pool), max(1, len(pool) // 64))
+    picks = [(pool.cases[number], pool.survey(number, _SURVEY)) for number in numbers]
+    pos = torch.tensor(np.concatenate([case.pos[rows] for case, rows in picks]))
+    _fit(basis.pos_scaler, pos, ranged=ranged)
+    basis.centre.copy_(basis.pos_scaler((pos.amin(dim=0) + pos.amax(dim=0)) / 2))
+    if len(basis.feature_gain):
+        x = torch.tensor(np.concatenate([case.x[rows] for case, rows in picks]))
+        basis.feature_shift.copy_(x.mean(dim=0))
+        # Features are of order one; the floor keeps rounding noise from being magnified.
+        basis.feature_gain.copy_(1 / (x.std(dim=0) + 0.02))
+    if len(basis.reference):
+        mean = sum(torch.tensor(case.pos) for case, _ in picks) / len(picks)
+        basis.reference.copy_(basis.pos_scaler(mean))
+        basis.frequencies.mul_(_REFERENCE_SCALE)
+
+
+def _fit(
+    scaler: Scaler, values: Tensor, *, ranged: bool, gain: float = 1.0, logarithms: bool = False
+) -> None:
+    if not values.shape[1]:
+        return
+    low, high = values.aminmax(dim=0)
+    if logarithms and not ranged:
+        # Positive values that span decades, with their median nearer the geometric middle.
+        middle = ((low * high).abs().sqrt() + (low + high) / 2) / 2
+        crowded = values.median(dim=0).values < middle
+        scaler.logarithmic.copy_((low > 0) & (high > 20 * low) & crowded)
+    values = scaler.warp(values)
+    scaler.shift.copy_(low if ranged else values.mean(dim=0))
+    spread = high - low if ranged else values.std(dim=0, correction=0) / gain
+    scaler.scale.copy_(_or_one(spread * (high > low)))
+
+
+def _or_one(scale: Tensor) -> Tensor:
+    return torch.where(scale > 0, scale, 1)
+
+
+def _restraint(parameters: Tensor, wanted: float) -> float:
+    """How far to scale parameters down, so that few samples give a smooth dependence on them."""
+    if not wanted or not parameters.shape[1]:
+        return 1.0
+    return float(np.clip(len(parameters) / parameters.shape[1] / wanted, 0.1, 1))

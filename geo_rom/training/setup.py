@@ -1,0 +1,71 @@
+"""What a data set settles before training: sizes, ranges and the shared mesh."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+
+from geo_rom.datasets.dataset import MeshDataset
+from geo_rom.models.architecture import Sizes
+from geo_rom.models.shape import Shape
+from geo_rom.surrogate.record import Record
+
+
+def shared_shape(train: MeshDataset) -> Shape | None:
+    """The mesh as a function of ξ, if the cases share one and ξ determines its nodes."""
+    cases = train.cases
+    if len({(case.topology, len(case.pos)) for case in cases}) > 1:
+        return None
+    return Shape.fit(np.array([case.xi for case in cases]), train.domain)
+
+
+def sizes_of(train: MeshDataset, *, tied: bool) -> Sizes:
+    """The sizes of a model whose basis is, or is not, tied to the shared mesh."""
+    schema, case = train.schema, train.cases[0]
+    return Sizes(
+        coordinates=len(schema.axes),
+        features=case.x.shape[1],
+        physical=len(schema.physical),
+        geometric=len(schema.geometric),
+        components=sum(schema.fields.values()),
+        unsteady=schema.unsteady,
+        linear=tuple(schema.physical.index(n) for n in train.linear if n in schema.physical),
+        shared_sites=len(case.pos) if tied else 0,
+    )
+
+
+def record_of(train: MeshDataset, val: MeshDataset, *, tied: bool) -> Record:
+    """The record of a model that is yet to be trained."""
+    schema, cases = train.schema, train.cases
+    table = np.array([[*case.mu, *case.xi] for case in cases])
+    bounds = zip(table.min(axis=0).tolist(), table.max(axis=0).tolist(), strict=True)
+    record = Record(
+        schema=schema,
+        ranges=dict(zip(schema.physical + schema.geometric, bounds, strict=True)),
+        times=_default_times([case.times for case in cases]),
+        time_range=(min(float(c.times[0]) for c in cases), max(float(c.times[-1]) for c in cases)),
+        topology=cases[0].topology if tied else None,
+        seen={},
+        seed=train.seed,
+    )
+    seen = {
+        name: sorted({record.geometry_key(part.parameters(i)) for i in range(len(part.groups))})
+        for name, part in (("train", train), ("val", val))
+    }
+    return replace(record, seen=seen)
+
+
+def _default_times(grids: list[np.ndarray]) -> tuple[float, ...]:
+    """The longest time grid; or, where every case is one step, all their times."""
+    longest = max(grids, key=len)
+    return tuple((longest if len(longest) > 1 else np.unique(np.concatenate(grids))).tolist())
+
+
+def fingerprint(data: MeshDataset) -> str:
+    """A digest of a data set's names, parameters, sizes and a sample of its values."""
+    digest = hashlib.sha256(repr((data.schema, data.linear)).encode())
+    for case in data.cases:
+        rows = slice(None, None, max(1, len(case.pos) // 16))
+        for array in (case.mu, case.xi, case.times, case.pos[rows], case.y[rows]):
+            digest.update(array.tobytes())
+    return digest.hexdigest()

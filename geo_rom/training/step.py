@@ -1,0 +1,100 @@
+"""One step of training: draw a batch, take the gradient, move the weights."""
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+from lightning_fabric import Fabric
+from pytorch_optimizer import SOAP
+from torch import Tensor, nn
+
+from geo_rom.models.batch import Batch
+from geo_rom.models.dlrom import DLROM
+from geo_rom.models.layers import Dense
+from geo_rom.models.loss import DLROMLoss
+from geo_rom.training.devices import has_bfloat16
+from geo_rom.training.recipe import Recipe
+from geo_rom.training.sampling import Pool, Sampler
+from geo_rom.training.scaling import magnitudes
+
+_WARM_UP = 200
+_LATENT_STEPS = 4
+
+
+class _Objective(nn.Module):
+    """The loss as a module's output, which is what DDP wraps."""
+
+    def __init__(self, model: DLROM, loss: DLROMLoss) -> None:
+        super().__init__()
+        self.model, self.loss = model, loss
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.loss(self.model, batch)
+
+
+class Stepper:
+    """A model with its optimiser and its source of batches."""
+
+    def __init__(
+        self, model: DLROM, pool: Pool, recipe: Recipe, fields: list[int], fabric: Fabric, seed: int
+    ) -> None:
+        self.model, self.recipe, self.fabric = model.train(), recipe, fabric
+        if recipe.bfloat16 and has_bfloat16(fabric.device):
+            for network in model.modules():
+                if isinstance(network, Dense):
+                    network.middle_dtype = torch.bfloat16
+        loss = DLROMLoss(
+            latent_weight=recipe.latent_weight,
+            quadrature_share=recipe.quadrature_share,
+            summed=recipe.loss == "summed",
+            relative=recipe.loss == "relative",
+            fields=fields,
+            latent_steps=_LATENT_STEPS,
+        )
+        self.objective = fabric.strategy.setup_module(_Objective(model, loss).to(fabric.device))
+        self.weights = list(model.parameters())
+        self.optimizer = _optimizer(self.weights, recipe)
+        self.sampler = Sampler(
+            pool,
+            cases=recipe.cases_per_step,
+            points=recipe.points_per_case,
+            times=recipe.times_per_case,
+            seed=[seed, fabric.global_rank],
+        )
+        self.magnitudes = magnitudes(model, pool, fields).cpu()
+
+    def __call__(self, step: int, used: float) -> Tensor:
+        """Take step number `step`, with the share `used` of the budget spent; return its loss."""
+        batch, snapshots = self.sampler.draw(step)
+        batch = replace(batch, magnitude=self.magnitudes[snapshots]).to(self.fabric.device)
+        loss = self.objective(batch)
+        self.optimizer.zero_grad()
+        self.fabric.backward(loss)
+        if self.recipe.clip:
+            nn.utils.clip_grad_norm_(self.weights, self.recipe.clip, foreach=True)
+        rate = self.recipe.rate
+        if self.recipe.schedule == "linear":
+            # A run too short for the full warm-up spends a tenth of its budget on it.
+            rate *= min(1, max((step + 1) / _WARM_UP, 10 * used)) * (1 - used)
+        self.optimizer.param_groups[0]["lr"] = rate
+        self.optimizer.step()
+        return loss.detach()
+
+    def state(self) -> dict[str, Any]:
+        """All that `restore` needs to continue exactly."""
+        optimizer = self.optimizer.state_dict()
+        moments = [[number, state] for number, state in optimizer["state"].items()]
+        return {"model": self.model.state_dict(), "optimizer": optimizer | {"state": moments}}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Continue from `state`."""
+        self.model.load_state_dict(state["model"])
+        optimizer = state["optimizer"]
+        self.optimizer.load_state_dict(optimizer | {"state": dict(optimizer["state"])})
+
+
+def _optimizer(weights: list[nn.Parameter], recipe: Recipe) -> torch.optim.Optimizer:
+    options: dict[str, Any] = {"betas": recipe.betas, "weight_decay": recipe.weight_decay}
+    if recipe.optimizer == "adam":
+        return torch.optim.AdamW(weights, **options)
+    return SOAP(weights, precondition_frequency=40, **options)
