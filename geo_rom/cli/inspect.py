@@ -1,5 +1,6 @@
 """`geo-rom inspect` and `geo-rom pack`."""
 
+import contextlib
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -61,14 +62,23 @@ def _facts(path: Path, fields: list[str] | None, jobs: int | None) -> dict[str, 
 
         return summarise_dataset(MeshDataset(path, fields=fields or None, jobs=jobs))
 
-    from geo_rom import surrogate
+    if _is_model(path):
+        from geo_rom.surrogate import describe
 
-    if surrogate.is_model(path):
-        return surrogate.describe(path)
+        return describe(path)
 
     from geo_rom.datasets.meshes import summarise
 
     return summarise(path)
+
+
+def _is_model(path: Path) -> bool:
+    """By name, or by the start of a safetensors file: a short length, then a JSON object."""
+    with contextlib.suppress(OSError), path.open("rb") as stream:
+        return (
+            path.suffix.lower() in (".rom", ".safetensors") or stream.read(10)[4:] == b'\0\0\0\0{"'
+        )
+    return False
 
 
 def _lines(key: str, value: Any) -> list[str]:

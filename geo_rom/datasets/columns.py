@@ -13,14 +13,15 @@ from geo_rom.datasets.problems import listed
 
 FILE_HEADERS = ("file", "filename", "file name", "file_name")
 
-_THING = "run|case|sample|sim|simulation|job|trial|experiment|design|dp|row|test|variant|seed"
+_RUN = "run|case|sim|simulation|job|experiment|design ?point"
+_PERHAPS_RUN = "sample|trial|design|row|test|variant|seed|serial"
+_THING = f"{_RUN}|{_PERHAPS_RUN}|dp|geometry|geom|shape|mesh|model|file|config|result|output|out"
 _COUNT = "id|idx|index|no|nr|num|number|#"
-_ID_NAME = re.compile(
-    rf"(?:{_THING}|design ?point|serial|unnamed:? ?\d*)? ?(?:{_COUNT})?|.+ (?:id|idx|#)"
-)
+_ID_NAME = re.compile(rf"|id|idx|index|#|unnamed: 0|{_RUN}|(?:{_THING}) ?(?:{_COUNT})")
+_PERHAPS_ID_NAME = re.compile(rf"{_PERHAPS_RUN}|{_COUNT}|.+ (?:id|idx|#)")
 _STEP_NAME = re.compile(rf"(?:(?:time ?)?step|iter|iteration|frame|snapshot) ?(?:{_COUNT})?")
 _NOTE_NAME = re.compile(r"(?:.+ )?(?:note|comment|remark|description|name|label|date|author)s?")
-_NUMBERED_FILE = re.compile(rf"(?<![a-z])(?:{_THING}|result|out|output|mesh)[ _.-]?(\d+)")
+_NUMBERED_FILE = re.compile(rf"(?<![a-z])(?:{_THING})[ _.-]?(\d+)")
 _WITH_UNIT = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]?\d+)? ?(?:%|°\w?|[^\W\d][\w/^²³·]{0,6})")
 _MISSING = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none", "inf", "-inf"}
 
@@ -77,31 +78,40 @@ def classify(table: Delimited, options: Options) -> Columns:
             found.ignored[name] = "ignored by option"
         elif not name and any(map(is_number, cells)) and (i or not "".join(cells).isdecimal()):
             found.problems.append(f"Column {i + 1} of cases.csv has numbers but no name. Add one.")
-        elif name not in declared and (reason := _not_a_parameter(name, cells, time is not None)):
+        elif name not in declared and (reason := _not_a_parameter(table, i, time is not None)):
             found.ignored[name or f"column {i + 1}"] = reason
         else:
             found.parameters[name] = _numbers(table, i, found.problems)
-            if name not in declared and all(map(str.isdecimal, cells)):
+            if name not in declared and all(cell.isdecimal() and len(cell) < 16 for cell in cells):
                 counters.append(name)
     _question_counters(counters, found)
     return found
 
 
-def _not_a_parameter(name: str, cells: list[str], timed: bool) -> str | None:
-    words = re.sub(r"[\s_.-]+", " ", re.sub("([a-z])([A-Z])", r"\1 \2", name)).lower().strip()
-    filled = [cell for cell in cells if cell.lower() not in _MISSING]
-    if _NOTE_NAME.fullmatch(words) or not any(cells):
-        return "text" if any(cells) else "empty"
-    # A bare ID is also an inner diameter, so its values have to decide.
-    if name != "ID" and (_ID_NAME.fullmatch(words) or (timed and _STEP_NAME.fullmatch(words))):
-        if all(re.fullmatch(r"\d+(?:[.,]0)?", cell) for cell in filled):
+def _words(name: str) -> str:
+    return re.sub(r"[\s_.-]+", " ", re.sub("([a-z])([A-Z])", r"\1 \2", name)).lower().strip()
+
+
+def _not_a_parameter(table: Delimited, column: int, timed: bool) -> str | None:
+    """Why a column is surely no parameter. One that mixes numbers and text may be a faulty one."""
+    name = table.header[column]
+    words = _words(name)
+    filled = [cell for cell in table.columns[column] if cell.lower() not in _MISSING]
+    if not filled:
+        return "empty"
+    if _NOTE_NAME.fullmatch(words):
+        return "text"
+    # ID in capitals is also an inner diameter.
+    is_id = name != "ID" and (_ID_NAME.fullmatch(words) or (timed and _STEP_NAME.fullmatch(words)))
+    if not any(map(is_number, filled)):
+        measured = 2 * sum(bool(_WITH_UNIT.fullmatch(cell)) for cell in filled) > len(filled)
+        return None if measured and len(set(filled)) > 1 and not is_id else "text"
+    if is_id or _PERHAPS_ID_NAME.fullmatch(words):
+        values = table.numbers(column)
+        counts = len(set(values)) == len(values) and _is_dense(values, 1)
+        if not (values[np.isfinite(values)] % 1).any() and (is_id or counts):
             return "run number"
-        if not any(map(is_number, filled)):
-            return "text"
-    if name == "ID" and all(map(str.isdecimal, cells)) and _is_dense(np.array(cells, float), 1):
-        return "run number"
-    numeric = sum(is_number(cell) or bool(_WITH_UNIT.fullmatch(cell)) for cell in filled)
-    return "text" if 2 * numeric < len(filled) else None
+    return None
 
 
 def _numbers(table: Delimited, column: int, problems: list[str]) -> np.ndarray:
@@ -124,25 +134,17 @@ def _numbers(table: Delimited, column: int, problems: list[str]) -> np.ndarray:
 def _is_dense(values: np.ndarray, start: float) -> bool:
     """Whether the values count up from at most `start`, allowing for some failed runs."""
     distinct = np.unique(values)
-    return distinct[0] <= start and np.ptp(distinct) + 1 <= 1.5 * len(distinct)
+    return bool(distinct[0] <= start and np.ptp(distinct) + 1 <= 1.5 * len(distinct))
 
 
 def _question_counters(names: list[str], found: Columns) -> None:
-    """Report columns of whole numbers that differ in every case and seem to count the cases."""
+    """Report columns of whole numbers that are named like ids, or seem to count the cases."""
     cases = len(set(zip(*found.parameters.values(), strict=True))) if names else 0
     varying = sum(np.ptp(values) > 0 for values in found.parameters.values())
     for name in names:
         values = found.parameters[name]
-        distinct = np.unique(values)
-        if len(distinct) < max(cases, 3):
-            continue
-        in_file_names = all(
-            value in map(int, _NUMBERED_FILE.findall(file.lower()))
-            for value, file in zip(values, found.files, strict=True)
-        )
-        irregular = np.gcd.reduce(np.diff(distinct).astype(np.int64)) == 1
-        dense = _is_dense(values, np.inf if cases >= 8 else 1)
-        if not (dense or (in_file_names and irregular) or name == "ID"):
+        named = _PERHAPS_ID_NAME.fullmatch(_words(name)) and np.ptp(values) > 0
+        if not (named or _counts_cases(values, cases, found.files)):
             continue
         doubt = (
             f"The column {name} of cases.csv looks like a run number. Put "
@@ -152,3 +154,16 @@ def _question_counters(names: list[str], found: Columns) -> None:
             found.problems.append(doubt)
         else:
             warnings.warn(f"{doubt} Nothing else varies, so it is a parameter.", stacklevel=2)
+
+
+def _counts_cases(values: np.ndarray, cases: int, files: list[str]) -> bool:
+    """Whether each case has its own value, and these count up or are the files' run numbers."""
+    distinct = np.unique(values)
+    if len(distinct) < max(cases, 3):
+        return False
+    in_file_names = all(
+        value in map(int, _NUMBERED_FILE.findall(file.lower()))
+        for value, file in zip(values, files, strict=True)
+    )
+    in_ones = np.gcd.reduce(np.diff(distinct).astype(np.int64)) == 1
+    return _is_dense(values, np.inf if cases >= 8 else 1) or bool(in_file_names and in_ones)

@@ -16,6 +16,8 @@ MAX_BYTES = 2**30
 MAX_TITLE_ROWS = 100
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
+# Neither "#12" nor a spreadsheet's "#N/A" or "#DIV/0!" starts a comment.
+_COMMENT = re.compile(r"#(?!\d|N/A$|[A-Z/0]+[!?]$)")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER = {
     mark: re.compile(
@@ -118,7 +120,7 @@ def _parse(
     width = len(header)
     rows, lines = [], []
     for line, cells in _rows(text, separator):
-        if line <= start or cells == header or (cells[0][:1] == "#" and not cells[0][1:].isdigit()):
+        if line <= start or cells == header or _COMMENT.match(cells[0]):
             continue
         if any(cells[width:]):
             raise InputError(

@@ -32,7 +32,7 @@ class EntryWriter:
 
     def add(self, array: np.ndarray, dtype: Any) -> Slot:
         array = np.ascontiguousarray(array, dtype=dtype)
-        digest = xxhash.xxh3_128_digest(array.reshape(-1).view(np.uint8))
+        digest = xxhash.xxh3_128_digest(array.reshape(-1).view(np.uint8).data)
         if digest not in self._offsets:
             self._offsets[digest] = self._align()
             self._stream.write(array.reshape(-1).data)

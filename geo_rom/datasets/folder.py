@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -52,7 +52,7 @@ def open_folder(
 
 def _ingest(
     root: Path, jobs: int | None, runs: Sequence[Run], recipe: Recipe, folder: Path
-) -> Iterator[tuple[int, Outcome]]:
+) -> Generator[tuple[int, Outcome], None, None]:
     """Read in worker processes: one while that is quick, since each takes seconds to start."""
     work, jobs = partial(_work, root, recipe, folder), jobs or min(os.cpu_count() or 1, MAX_JOBS)
     waiting = deque(enumerate(runs))

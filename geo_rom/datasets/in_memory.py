@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -93,8 +93,8 @@ class _Cases:
 
     def ingest(
         self, runs: Sequence[Run], recipe: Recipe, folder: Path
-    ) -> Iterator[tuple[int, Outcome]]:
-        return enumerate(ingest(self.read, run, recipe, folder) for run in runs)
+    ) -> Generator[tuple[int, Outcome], None, None]:
+        yield from enumerate(ingest(self.read, run, recipe, folder) for run in runs)
 
     def read(self, name: str) -> Result:
         mesh, times, *columns = self._cases[name]

@@ -1,7 +1,7 @@
 """Getting one entry for each run, all with the same fields and patches, at the least cost."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from geo_rom.datasets.table import Run
 from geo_rom.errors import InputError
 from geo_rom.progress import progress_bar
 
-Ingester = Callable[[Sequence[Run], Recipe, Path], Iterable[tuple[int, Outcome]]]
+Ingester = Callable[[Sequence[Run], Recipe, Path], Generator[tuple[int, Outcome], None, None]]
 """Writes entries into a folder, and yields each run's place and outcome in any order."""
 
 
@@ -39,7 +39,7 @@ def load_entries(
         loader = _Loader(runs, cache, ingester, stack, progress)
         entries = loader.provide(recipe)
         if recipe.fields is None:
-            available = {
+            available: dict[str, Any] = {
                 run.files[0]: entry.description["available"] if entry else outcome.available
                 for run, entry, outcome in zip(runs, entries, loader.outcomes(), strict=True)
                 if entry or outcome.available is not None
@@ -82,10 +82,10 @@ class _Loader:
             self.locked = True
             self._variants = self._cache.entries(self._runs)
         if lacking := self._lacking(recipe):
-            with progress_bar(self._progress) as bar:
+            work = self._ingester([self._runs[i] for i in lacking], recipe, self._cache.folder)
+            with progress_bar(self._progress) as bar, contextlib.closing(work):
                 task = bar.add_task("Reading cases", total=len(lacking))
-                runs = [self._runs[i] for i in lacking]
-                for place, outcome in self._ingester(runs, recipe, self._cache.folder):
+                for place, outcome in work:
                     if outcome.path is None:
                         self._failures[lacking[place]] = outcome
                     else:

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 from geo_rom.datasets.collection import Contents
 from geo_rom.datasets.entry import FORMAT, SUFFIX, Entry
-from geo_rom.datasets.options import Options
+from geo_rom.datasets.options import Options, match_name
+from geo_rom.datasets.problems import listed
 from geo_rom.datasets.table import Run, Table
 from geo_rom.errors import InputError
 from geo_rom.files import atomic_path
@@ -17,7 +18,7 @@ from geo_rom.geometry import features
 
 MANIFEST = "geo-rom-pack.json"
 
-_FREE_OPTIONS = ("geometry", "linear")
+_FREE_OPTIONS = ("geometry", "linear", "parameters")
 
 
 def write_pack(contents: Contents, folder: Path) -> None:
@@ -64,6 +65,8 @@ def open_pack(folder: Path, overrides: Mapping[str, Any]) -> Contents:
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"Cannot open the pack {folder} ({error}). {again}") from None
     options = packed.updated(overrides)
+    if lacking := [name for name in options.parameters if not match_name(name, table.names)]:
+        raise InputError(f"{folder} was packed without the parameter {listed(lacking)}. {again}")
     for key in overrides.keys() - _FREE_OPTIONS:
         if getattr(options, key) != getattr(packed, key):
             raise InputError(

@@ -161,12 +161,13 @@ def test_a_warm_cache_and_a_moved_pack_open_without_mesh_libraries(folder, tmp_p
 def test_a_pack_keeps_options_and_splits_and_refuses_what_it_cannot_do(folder, tmp_path):
     data, place = load(folder, geometry=["width"]), tmp_path / "pack"
     data.pack(place)
-    packed = MeshDataset(place, fields=["u"])
+    packed = MeshDataset(place, fields=["u"], parameters=["load"])
     assert packed.schema == data.schema
     assert packed.split("test").cases[0].name == data.split("test").cases[0].name
     assert MeshDataset(place, geometry=[]).schema.physical == ("width", "load")
     for attempt, cause in [
         (lambda: MeshDataset(place, fields=["v"]), "was packed with fields"),
+        (lambda: MeshDataset(place, parameters=["a"]), "without the parameter a"),
         (lambda: packed.mesh(0), "does not hold"),
         (lambda: data.pack(folder), "holds other files"),
         (lambda: data[:1].pack(place), "whole data set"),

@@ -67,6 +67,9 @@ SAVED = {
     "dates": with_column("started", "2024-01-02", "2024-01-03", "2024-02-01"),
     "run number": with_column("Run No.", "10", "1", "2", first=True),
     "id": with_column("id", "1007", "1001", "1003"),
+    "run number as floats": with_column("run", "1.0e+00", "2.0e+00", "3.0e+00"),
+    "capital ID": with_column("ID", "3", "1", "2"),
+    "repeated id": with_column("geometry_id", "4", "4", "9"),
     "pandas index": with_column("", "0", "1", "2", first=True),
     "hash column": with_column("#", "1", "2", "3", first=True),
 }
@@ -94,6 +97,9 @@ def test_a_table_reads_the_same_however_it_was_saved(read, way):
         (CLEAN.replace("case_2", "case_1"), "also on line 3"),
         (CLEAN.replace("val", "dev"), "line 3: the split is 'dev'"),
         (with_column("gap", "1 mm", "2 mm", "5 mm"), "gap is '1 mm'"),
+        (with_column("gap", "0.1", "#N/A", "0.2", first=True), "gap is '#N/A'"),
+        (with_column("gap", "0.1", "tbd", "tbd"), "gap is 'tbd'"),
+        (with_column("ID", "20", "25", "20"), "ID .*run number"),
         (with_column("Versuch", "2", "1", "3"), "Versuch.*run number"),
         (with_column("k", "10", "1", "2"), "k .*run number"),
         ("file;Re\n1.vtu;1.000\n2.vtu;2.500", "decimal mark is unclear"),
@@ -117,9 +123,9 @@ def test_options_settle_each_doubt(read):
 
 
 def test_whole_and_evenly_spaced_numbers_can_be_parameters(read):
-    rows = [f"{i}.vtu,{1 + i % 4},{100 * (i + 1)},{i / 10},{300 + i % 2}" for i in range(12)]
-    table = read("\n".join(["file,fins,Reynolds number,refractive index,T", *rows]))
-    assert table.names == ("fins", "Reynolds number", "refractive index", "T")
+    rows = [f"{i}.vtu,{1 + i % 4},{100 * (i + 1)},{i / 10},{300 + i % 2},{i}0" for i in range(12)]
+    table = read("\n".join(["file,fins,Reynolds number,refractive index,T,dp", *rows]))
+    assert table.names == ("fins", "Reynolds number", "refractive index", "T", "dp")
 
 
 def test_a_counter_that_is_the_only_parameter_is_kept_with_a_warning(read):
