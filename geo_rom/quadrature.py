@@ -8,6 +8,9 @@ A field is [n, c], or [n, T, c] for whole trajectories. A basis is [n, c, N], or
 all components share it. Coefficients are [B, c, N] or [B, T, c, N].
 """
 
+from typing import Any
+
+import torch
 from torch import Tensor
 
 Graphs = Tensor | int
@@ -47,7 +50,7 @@ def project(basis: Tensor, values: Tensor, weight: Tensor, graphs: Graphs = 1) -
     steps, groups, modes = values.shape[1], *basis.shape[1:]
     weighted = (values * weight[:, None, None]).unflatten(0, (graphs, -1))
     rows = weighted.unflatten(3, (groups, -1)).permute(0, 3, 2, 4, 1).flatten(2, 3)
-    products = rows @ _by_graph(basis, graphs)
+    products = (rows.to(basis.dtype) @ _by_graph(basis, graphs)).to(rows.dtype)
     return products.unflatten(2, (steps, -1)).transpose(1, 2).reshape(graphs, steps, -1, modes)
 
 
@@ -58,11 +61,27 @@ def lift(basis: Tensor, coefficients: Tensor, graphs: Graphs = 1) -> Tensor:
     if isinstance(graphs, Tensor):
         return (per_node(coefficients, graphs, len(basis)) * basis[:, None]).sum(dim=-1)
     steps, components = coefficients.shape[1:3]
+    product = torch.matmul if basis.dtype == coefficients.dtype else _MixedProduct.apply
     columns = coefficients.unflatten(2, (basis.shape[1], -1)).permute(0, 2, 4, 1, 3).flatten(3)
-    values = (_by_graph(basis, graphs) @ columns).unflatten(3, (steps, -1))
+    values = product(_by_graph(basis, graphs), columns).unflatten(3, (steps, -1))
     return values.permute(0, 2, 3, 1, 4).reshape(-1, steps, components)
 
 
 def _by_graph(basis: Tensor, graphs: int) -> Tensor:
     """[n, c, N] to [B, c, n / B, N]."""
     return basis.unflatten(0, (graphs, -1)).transpose(1, 2)
+
+
+class _MixedProduct(torch.autograd.Function):
+    """A bfloat16 basis times float32 columns. The field needs every digit; its gradients do not."""
+
+    @staticmethod
+    def forward(ctx: Any, basis: Tensor, columns: Tensor) -> Tensor:
+        ctx.save_for_backward(basis, columns)
+        return basis.to(columns.dtype) @ columns
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        basis, columns = ctx.saved_tensors
+        gradient = gradient.to(basis.dtype)
+        return gradient @ columns.to(basis.dtype).mT, (gradient.mT @ basis).mT.to(columns.dtype)

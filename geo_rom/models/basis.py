@@ -27,7 +27,7 @@ class Modes(NamedTuple):
         if self.head is None:
             return self.values
         matrix, bias = self.head
-        flat = torch.addmm(bias.flatten(), self.values[:, 0], matrix.flatten(0, 1).T)
+        flat = torch.addmm(bias.flatten(), self.values[:, 0].to(bias), matrix.flatten(0, 1).T)
         return flat.unflatten(1, bias.shape)
 
     def lift(self, coefficients: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ class Dense(nn.Module):
     """The paper's Dense(width, depth): `depth` linear layers with GELU between them.
 
     With `residual` it is RDense, which adds each middle layer's activated output to its input.
-    In training mode the middle layers compute in `middle_dtype`, if that is set.
+    In training mode all layers but the last compute in `training_dtype`, if that is set.
     """
 
     def __init__(
@@ -22,24 +22,22 @@ class Dense(nn.Module):
         self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(sizes))
         self.head = nn.Linear(sizes[-1], outputs)
         self.residual = residual
-        self.middle_dtype: torch.dtype | None = None
+        self.training_dtype: torch.dtype | None = None
 
     def hidden(self, values: Tensor) -> Tensor:
         """The input of the last layer."""
-        dtype = values.dtype
+        if self.training and self.training_dtype:
+            values = values.to(self.training_dtype)
         for number, layer in enumerate(self.layers):
             assert isinstance(layer, nn.Linear)
             weight, bias = layer.weight.to(values.dtype), layer.bias.to(values.dtype)
-            linear = functional.linear(values, weight, bias)
-            if self.training and self.middle_dtype:
-                linear = linear.to(self.middle_dtype)
-            update = functional.gelu(linear)
+            update = functional.gelu(functional.linear(values, weight, bias))
             values = values + update if self.residual and number else update
-        return values.to(dtype)
+        return values
 
     def forward(self, values: Tensor) -> Tensor:
         """[..., inputs] to [..., outputs]."""
-        return self.head(self.hidden(values))
+        return self.head(self.hidden(values).to(values.dtype))
 
 
 class Scaler(nn.Module):

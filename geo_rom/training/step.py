@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 from lightning_fabric import Fabric
-from pytorch_optimizer import SOAP
 from torch import Tensor, nn
 
+from geo_rom.memory import reuse_freed_blocks
 from geo_rom.models.batch import Batch
 from geo_rom.models.dlrom import DLROM
 from geo_rom.models.layers import Dense
@@ -16,6 +16,7 @@ from geo_rom.training.devices import has_bfloat16
 from geo_rom.training.recipe import Recipe
 from geo_rom.training.sampling import Pool, Sampler
 from geo_rom.training.scaling import magnitudes
+from geo_rom.training.soap import SOAP
 
 _WARM_UP = 200
 _LATENT_STEPS = 4
@@ -38,11 +39,12 @@ class Stepper:
     def __init__(
         self, model: DLROM, pool: Pool, recipe: Recipe, fields: list[int], fabric: Fabric, seed: int
     ) -> None:
+        reuse_freed_blocks()
         self.model, self.recipe, self.fabric = model.train(), recipe, fabric
-        if recipe.bfloat16 and has_bfloat16(fabric.device):
-            for network in model.modules():
-                if isinstance(network, Dense):
-                    network.middle_dtype = torch.bfloat16
+        fast = torch.bfloat16 if recipe.bfloat16 and has_bfloat16(fabric.device) else None
+        for network in model.modules():
+            if isinstance(network, Dense):
+                network.training_dtype = fast if network.residual else None
         loss = DLROMLoss(
             latent_weight=recipe.latent_weight,
             quadrature_share=recipe.quadrature_share,
@@ -53,7 +55,7 @@ class Stepper:
         )
         self.objective = fabric.strategy.setup_module(_Objective(model, loss).to(fabric.device))
         self.weights = list(model.parameters())
-        self.optimizer = _optimizer(self.weights, recipe)
+        self.optimizer = _optimizer(self.weights, recipe, fast)
         self.sampler = Sampler(
             pool,
             cases=recipe.cases_per_step,
@@ -76,7 +78,8 @@ class Stepper:
         if self.recipe.schedule == "linear":
             # A run too short for the full warm-up spends a tenth of its budget on it.
             rate *= min(1, max((step + 1) / _WARM_UP, 10 * used)) * (1 - used)
-        self.optimizer.param_groups[0]["lr"] = rate
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
         self.optimizer.step()
         return loss.detach()
 
@@ -93,8 +96,8 @@ class Stepper:
         self.optimizer.load_state_dict(optimizer | {"state": dict(optimizer["state"])})
 
 
-def _optimizer(weights: list[nn.Parameter], recipe: Recipe) -> torch.optim.Optimizer:
+def _optimizer(weights: list[nn.Parameter], recipe: Recipe, fast: torch.dtype | None) -> torch.optim.Optimizer:
     options: dict[str, Any] = {"betas": recipe.betas, "weight_decay": recipe.weight_decay}
     if recipe.optimizer == "adam":
         return torch.optim.AdamW(weights, **options)
-    return SOAP(weights, precondition_frequency=40, **options)
+    return SOAP(weights, dtype=fast, **options)
