@@ -46,6 +46,15 @@ class Locator:
         parts = map(self._locate, np.array_split(points, 1 + len(points) // _CHUNK))
         return Located(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def bends(self) -> np.ndarray:
+        """[s, k + 1] the cosine of the angle to each neighbour: −1 if flat, and 1 if folded."""
+        inward = np.concatenate([-self._dual.sum(axis=1, keepdims=True), self._dual], axis=1)
+        inward /= np.linalg.norm(inward, axis=2, keepdims=True).clip(1e-300)
+        own = np.arange(len(inward))[:, None, None]
+        back = (self.neighbours[self.neighbours] == own).argmax(axis=2)
+        cosines = (inward * inward[self.neighbours, back]).sum(axis=2)
+        return np.where(self.neighbours < 0, -1, cosines)
+
     def _locate(self, points: np.ndarray) -> Located:
         found = self._walk(points, self._tree.query(points)[1])
         lost = np.flatnonzero((found.barycentric.min(axis=1) < -1e-9) | (found.gap > 0.02))

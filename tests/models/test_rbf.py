@@ -32,10 +32,13 @@ def test_residuals_are_those_of_refitting_without_the_row():
     model = RadialBasis()
     residuals = model.fit(x, y)
     assert model.kernel.tolist() == [1.5, 0]
+    smoothing = (model(x) - y).norm() / model.weights[:12].norm() / model.gain.item() ** 3
     for row in range(12):
         rest = torch.arange(12) != row
-        refitted = RBFInterpolator(x[rest], y[rest], kernel="cubic")(x[row, None])
-        assert residuals[row].item() == pytest.approx(y[row].item() - refitted.item(), abs=1e-4)
+        refitted = RBFInterpolator(x[rest], y[rest], kernel="cubic", smoothing=smoothing.item())
+        assert residuals[row].item() == pytest.approx(
+            y[row].item() - refitted(x[row, None]).item(), abs=1e-6
+        )
 
 
 def test_repeated_rows_and_dependent_or_constant_inputs_do_no_harm():
