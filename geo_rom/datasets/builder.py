@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
-import pyvista as pv
 import xxhash
 
 from geo_rom.datasets import meshes
+from geo_rom.datasets.arrays import GridArrays
 from geo_rom.datasets.entry import EntryWriter
 from geo_rom.datasets.problems import listed
 from geo_rom.datasets.readers import Result
@@ -30,9 +30,10 @@ class Builder:
         """Whether the fields to take depend on what the other runs have."""
         self._history: dict[str, dict[float, tuple[int, str, int]]] = {}
         self._first: dict[str, list[Any]] = {}
+        self._last: tuple[GridArrays, str] | None = None
 
     def add(self, file: str, source: Result, step: int, time: float | None) -> None:
-        grid = source.step(step)
+        grid = source.arrays(step)
         have = self._survey(source, grid)
         fields = self.outcome.fields or ()
         if self.recipe.fields is None:
@@ -51,12 +52,12 @@ class Builder:
             raise InputError(f"{where}. Choose fields of one kind.")
         location = locations.pop()
 
-        topology = meshes.topology(grid)
+        topology = self._topology(grid)
         points = np.ascontiguousarray(grid.points, dtype=np.float64) + 0.0
         mesh = f"{xxhash.xxh3_128_hexdigest(points.data)}-{topology}"
         if mesh not in self.pieces:
             domain = meshes.domain_of(
-                grid,
+                grid.grid(),
                 location=location,
                 patch_array=self.recipe.patch_array,
                 patch_ids=self.recipe.patch_ids,
@@ -96,7 +97,7 @@ class Builder:
         self.writer.finish(description)
         return description
 
-    def _survey(self, source: Result, grid: pv.UnstructuredGrid) -> dict[str, list[Any]]:
+    def _survey(self, source: Result, grid: GridArrays) -> dict[str, list[Any]]:
         """This step's fields. Narrows the outcome's to those of every step so far."""
         have = {}
         for name, (location, components) in sorted(source.fields.items()):
@@ -110,6 +111,13 @@ class Builder:
         known = self.outcome.available
         self.outcome.available = {name: known[name] for name in known if name in have}
         return have
+
+    def _topology(self, grid: GridArrays) -> str:
+        """Steps often share their cells' very arrays, which then need no second digest."""
+        shared = ("points", "types", "cells", "faces", "cell_faces")
+        if not self._last or any(getattr(grid, a) is not getattr(self._last[0], a) for a in shared):
+            self._last = grid, meshes.topology(grid.grid())
+        return self._last[1]
 
     def _geometry(self, domain: Domain) -> dict[str, Any]:
         used = domain.weight > 0

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from geo_rom.datasets.agreement import common_fields, common_patches, disagreements
 from geo_rom.datasets.cache import Cache
