@@ -1,7 +1,7 @@
 """The plain-data description from which a network is built, and rebuilt from a file."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, Self
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +18,21 @@ class Sizes:
     """The entries of `mu` in which the field is linear."""
     shared_sites: int = 0
     """The number of sites of the mesh that all cases share, if the basis uses one."""
+
+    @classmethod
+    def of(cls, data: Any, *, tied: bool = False) -> Self:
+        """The sizes for a `MeshDataset`, with a basis that is or is not tied to a shared mesh."""
+        schema, case = data.schema, data.cases[0]
+        return cls(
+            coordinates=len(schema.axes),
+            features=case.x.shape[1],
+            physical=len(schema.physical),
+            geometric=len(schema.geometric),
+            components=sum(schema.fields.values()),
+            unsteady=schema.unsteady,
+            linear=tuple(schema.physical.index(n) for n in data.linear if n in schema.physical),
+            shared_sites=len(case.pos) if tied else 0,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

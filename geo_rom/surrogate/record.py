@@ -5,12 +5,15 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from geo_rom.datasets.trajectory import Schema
 from geo_rom.errors import ExtrapolationWarning, InputError
+
+if TYPE_CHECKING:
+    from geo_rom.datasets.dataset import MeshDataset
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +29,7 @@ class Record:
     topology: str | None
     """The connectivity that all cases share, if the basis is tied to it."""
     seen: dict[str, list[str]]
-    """`geometry_key` of the cases in "train" and "val", so that no test ever includes them."""
+    """`keys` of the cases in "train" and "val", so that no test ever includes them."""
     seed: int = 0
     steps: int = 0
     seconds: float = 0.0
@@ -41,10 +44,16 @@ class Record:
         schema = Schema(**with_tuples(stored["schema"]))
         return cls(**stored | times | {"schema": schema, "ranges": ranges})
 
-    def geometry_key(self, parameters: Mapping[str, float]) -> str:
-        """A digest of ξ, or of μ where nothing is geometric."""
-        values = self.vector(parameters, self.schema.geometric or self.schema.physical)
-        return hashlib.sha256((values.astype(np.float32) + 0).tobytes()).hexdigest()[:12]
+    def keys(self, data: "MeshDataset") -> list[str]:
+        """A digest of each case's ξ; where nothing is geometric, of its μ and some of its points."""
+        keys = []
+        for number, case in enumerate(data.cases):
+            names = self.schema.geometric or self.schema.physical
+            values = self.vector(data.parameters(number), names)
+            if not self.schema.geometric:
+                values = np.append(values, case.pos[:: max(1, len(case.pos) // 64)])
+            keys.append(hashlib.sha256((values.astype(np.float32) + 0).tobytes()).hexdigest()[:12])
+        return keys
 
     def vector(self, parameters: Mapping[str, float], names: Iterable[str]) -> np.ndarray:
         """The values of `names`, in their order."""

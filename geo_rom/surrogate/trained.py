@@ -83,7 +83,7 @@ class Surrogate:
         if split == "all":
             return data
         part = data if split in data.drawn or split == "train" else data.split(split)
-        keys = [self.record.geometry_key(part.parameters(i)) for i in range(len(part.groups))]
+        keys = self.record.keys(part)
         if split == "test":
             return part.select(~np.isin(keys, seen["train"] + seen["val"]))
         return part.select(np.isin(keys, seen[split])) if part is data else part

@@ -1,4 +1,4 @@
-"""What a data set settles before training: sizes, ranges and the shared mesh."""
+"""What a data set settles before training: ranges and the shared mesh."""
 
 import hashlib
 from dataclasses import replace
@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from geo_rom.datasets.dataset import MeshDataset
-from geo_rom.models.architecture import Sizes
 from geo_rom.models.shape import Shape
 from geo_rom.surrogate.record import Record
 
@@ -17,21 +16,6 @@ def shared_shape(train: MeshDataset) -> Shape | None:
     if len({(case.topology, len(case.pos)) for case in cases}) > 1:
         return None
     return Shape.fit(np.array([case.xi for case in cases]), train.domain)
-
-
-def sizes_of(train: MeshDataset, *, tied: bool) -> Sizes:
-    """The sizes of a model whose basis is, or is not, tied to the shared mesh."""
-    schema, case = train.schema, train.cases[0]
-    return Sizes(
-        coordinates=len(schema.axes),
-        features=case.x.shape[1],
-        physical=len(schema.physical),
-        geometric=len(schema.geometric),
-        components=sum(schema.fields.values()),
-        unsteady=schema.unsteady,
-        linear=tuple(schema.physical.index(n) for n in train.linear if n in schema.physical),
-        shared_sites=len(case.pos) if tied else 0,
-    )
 
 
 def record_of(train: MeshDataset, val: MeshDataset, *, tied: bool) -> Record:
@@ -48,11 +32,8 @@ def record_of(train: MeshDataset, val: MeshDataset, *, tied: bool) -> Record:
         seen={},
         seed=train.seed,
     )
-    seen = {
-        name: sorted({record.geometry_key(part.parameters(i)) for i in range(len(part.groups))})
-        for name, part in (("train", train), ("val", val))
-    }
-    return replace(record, seen=seen)
+    seen = {"train": train, "val": val}
+    return replace(record, seen={k: sorted(set(record.keys(v))) for k, v in seen.items()})
 
 
 def _default_times(grids: list[np.ndarray]) -> tuple[float, ...]:

@@ -1,0 +1,71 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import pyvista as pv
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from geo_rom.datasets.meshes import as_grid, domain_of
+from geo_rom.demo import ellipse_mesh
+from geo_rom.geometry.features import boundary_features, feature_columns
+from geo_rom.geometry.moments import BoundaryMoments, exponents
+from geo_rom.geometry.nearest import NearestFacet
+
+
+def features(domain, pos=None):
+    return boundary_features(domain.pos if pos is None else pos, domain, domain.patches)
+
+
+@pytest.mark.parametrize(("dimension", "tolerance"), [(1, 1e-3), (2, 2e-3), (3, 2e-2)])
+def test_moments_equal_a_direct_sum_over_the_boundary(dimension, tolerance):
+    rng, scale = np.random.default_rng(0), 0.2
+    corners, points = rng.random((3, dimension, dimension)), rng.random((20, dimension))
+    edges = corners[:, 1:] - corners[:, :1]
+    measure = np.sqrt(np.linalg.det(edges @ edges.mT)) / max(1, dimension - 1)
+    # A low-discrepancy sample of the unit cube, sorted, is one of the simplex.
+    cube = (
+        np.arange(1, 20_001)[:, None] * np.array([0.7548776662, 0.5698402910])[: dimension - 1] % 1
+    )
+    barycentric = np.diff(np.sort(cube, axis=1), prepend=0, append=1, axis=1)
+    r = ((barycentric @ corners)[None] - points[:, None, None]) / scale
+    gaussian = np.exp(-(r**2).sum(-1)) * measure[:, None] / scale ** (dimension - 1)
+    expected = [(gaussian * (r**alpha).prod(-1)).mean(2).sum(1) for alpha in exponents(dimension)]
+    moments = BoundaryMoments(torch.tensor(corners), torch.ones(dimension), scale)
+    actual = moments(torch.tensor(points)).numpy().T
+    assert abs(actual - expected).max() < tolerance * np.max(expected)
+
+
+def test_the_nearest_vector_in_a_box_goes_to_the_closest_face():
+    box = domain_of(as_grid(pv.ImageData(dimensions=(11, 11, 11), spacing=(0.1, 0.1, 0.1))))
+    points = np.vstack([np.random.default_rng(0).random((500, 3)), box.nodes])
+    vector = NearestFacet(torch.tensor(box.nodes), box.facets)(torch.tensor(points)).numpy()
+    excess = np.linalg.norm(vector, axis=1) - np.minimum(points, 1 - points).min(axis=1)
+    assert excess.min() > -1e-12 and excess.max() < 0.05
+    assert np.median(excess[:500]) < 1e-12 and excess[500:].max() < 1e-12
+
+
+@given(st.floats(1e-3, 1e3), st.floats(-1e5, 1e5))
+def test_features_do_not_depend_on_units_or_origin(scale, shift):
+    domain = domain_of(ellipse_mesh(0.8, 0.4, around=32))
+    points = domain.pos[32:-32] * 0.97 + [0.013, 0.007]
+    moved = replace(domain, nodes=(domain.nodes + shift) * scale)
+    actual = features(moved, (points + shift) * scale)
+    np.testing.assert_allclose(actual, features(domain, points), atol=2e-3)
+
+
+def test_features_converge_as_the_mesh_is_refined():
+    points = ellipse_mesh(0.81, 0.41, around=40).points[:200, :2]
+    coarse, fine, finest = (
+        features(domain_of(ellipse_mesh(0.8, 0.4, around=n)), points) for n in (48, 192, 768)
+    )
+    assert abs(fine - finest).mean() < abs(coarse - finest).mean() / 4
+    assert abs(fine - finest).mean() < 5e-4
+
+
+def test_features_depend_neither_on_the_other_points_nor_on_the_other_patches():
+    domain = domain_of(ellipse_mesh(0.8, 0.4, around=32))
+    columns = feature_columns(2, domain.patches, ["outer"])
+    alone = boundary_features(domain.pos[5:9], domain, ["outer"])
+    np.testing.assert_allclose(alone, features(domain)[5:9, columns], atol=1e-6)
