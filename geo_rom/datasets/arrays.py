@@ -8,6 +8,7 @@ import pyvista as pv
 from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray, vtk_to_numpy
 from vtkmodules.vtkCommonDataModel import vtkCellArray
 
+from geo_rom.datasets.elements import CELL_DIMENSION
 from geo_rom.errors import InputError
 
 PATCH_ARRAY = "geo_rom_patch"
@@ -77,6 +78,11 @@ class GridArrays:
         mesh.cell_data = _arrays(grid.GetCellData())
         mesh.field_data = _arrays(grid.GetFieldData())
         return mesh
+
+    @property
+    def dimension(self) -> int:
+        """The highest dimension of any cell."""
+        return int(CELL_DIMENSION[self.types].max(initial=0))
 
     def grid(self) -> pv.UnstructuredGrid:
         """A grid that shares these arrays."""
@@ -151,9 +157,21 @@ def uniform_cells(points: np.ndarray, cell_type: int, nodes: np.ndarray) -> Grid
     return GridArrays(in_space(points), np.full(len(nodes), cell_type, np.uint8), cells)
 
 
+def node_set(points: np.ndarray, nodes: np.ndarray) -> GridArrays:
+    """A vertex cell at each of `nodes`."""
+    return uniform_cells(points, pv.CellType.VERTEX, np.asarray(nodes).reshape(-1, 1))
+
+
+def structured(points: np.ndarray, sizes: list[int]) -> GridArrays:
+    """A lattice with `sizes` points in each of up to three directions, the first one fastest."""
+    grid = pv.StructuredGrid()
+    grid.points, grid.dimensions = in_space(points), [*sizes, 1, 1][:3]
+    return GridArrays.of(grid.cast_to_unstructured_grid())
+
+
 def cloud(points: np.ndarray) -> GridArrays:
     """A mesh with one vertex cell for each point, so that viewers show it."""
-    return uniform_cells(points, pv.CellType.VERTEX, np.arange(len(points))[:, None])
+    return node_set(points, np.arange(len(points)))
 
 
 def _native(values: np.ndarray) -> np.ndarray:

@@ -8,7 +8,13 @@ import pyvista as pv
 from vtkmodules.vtkCommonDataModel import vtkPolygon
 
 from geo_rom.datasets.arrays import DEGREES, GridArrays, Ragged, in_space
-from geo_rom.datasets.elements import element, is_isoparametric, reference_cell, simplices_of
+from geo_rom.datasets.elements import (
+    element,
+    ids_of,
+    is_isoparametric,
+    reference_cell,
+    simplices_of,
+)
 from geo_rom.errors import InputError
 from geo_rom.geometry import weights
 from geo_rom.geometry.boundary import Faces, position_keys
@@ -64,8 +70,8 @@ def groups_of(mesh: GridArrays, points: np.ndarray, cells: np.ndarray) -> Iterat
             yield _polygons(points, ids, nodes[:, np.arange(size).reshape(2, -1).T.ravel()])
         elif kind in (pv.CellType.PENTAGONAL_PRISM, pv.CellType.HEXAGONAL_PRISM):
             cell = reference_cell(kind, size)
-            sides = map(cell.GetFaceArray, range(cell.GetNumberOfFaces()))
-            columns = [[i for i in side if i >= 0] for side in sides]
+            sides = map(cell.GetFace, range(cell.GetNumberOfFaces()))
+            columns = [ids_of(side.GetPointIds()) for side in sides]
             yield _polyhedra(
                 points, ids, nodes, [(nodes[:, c], np.arange(len(ids))) for c in columns]
             )
@@ -150,6 +156,6 @@ def _cuts(points: np.ndarray, polygons: np.ndarray) -> Iterator[tuple[np.ndarray
         for index, point in enumerate(x[row]):
             polygon.GetPointIds().InsertNextId(index)
             polygon.GetPoints().InsertNextPoint(point)
-        by_cut.setdefault(simplices_of(polygon).tobytes(), []).append(row)
+        by_cut.setdefault(simplices_of(polygon).tobytes(), []).append(int(row))
     for cut, alike in by_cut.items():
         yield np.array(alike), np.frombuffer(cut, np.int64).reshape(-1, 3)

@@ -1,5 +1,6 @@
 """Reference cells. VTK supplies the shape functions, faces and simplices of each cell type."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,7 +13,7 @@ from geo_rom.errors import InputError
 from geo_rom.geometry.weights import Rule, gauss_points
 
 # Each reference shape as a product of simplices, and the VTK cell types that have it, linear ones
-# first. VTK maps pyramids and prisms from the unit cube.
+# first. VTK maps its pyramids from the unit cube.
 _SHAPES: dict[tuple[int, ...], tuple[tuple[int, ...], tuple[int, ...]]] = {
     (1,): ((3,), (21, 35, 68, 75)),
     (2,): ((5,), (22, 34, 69, 76)),
@@ -23,7 +24,7 @@ _SHAPES: dict[tuple[int, ...], tuple[tuple[int, ...], tuple[int, ...]]] = {
 }
 _SHAPE_OF = {kind: shape for shape, (low, high) in _SHAPES.items() for kind in low + high}
 _LINEAR = {kind for low, _ in _SHAPES.values() for kind in low}
-_CUBIC_LINE, _LAGRANGE = 35, 68
+_CUBIC_LINE, _TRIQUADRATIC_PYRAMID, _LAGRANGE = 35, 37, 68
 
 CELL_DIMENSION = np.zeros(256, np.int8)
 """The dimension of each VTK cell type."""
@@ -56,7 +57,7 @@ def element(kind: int, size: int, degrees: tuple[int, ...] = ()) -> Element:
             else map(cell.GetFace, range(cell.GetNumberOfFaces()))
         )
         faces = [
-            (_ids(side.GetPointIds())[: max(2, side.GetNumberOfEdges())], simplices_of(side))
+            (ids_of(side.GetPointIds())[: max(2, side.GetNumberOfEdges())], simplices_of(side))
             for side in sides
         ]
     return Element(_rule(cell, kind, degrees), simplices_of(cell), faces)
@@ -66,8 +67,8 @@ def reference_cell(kind: int, size: int, degrees: tuple[int, ...] = ()) -> Any:
     """A VTK cell whose points are its own parametric coordinates."""
     generic = vtkGenericCell()
     generic.SetCellType(kind)
-    cell = generic.GetRepresentativeCell()
-    if kind < _LAGRANGE and cell.GetNumberOfPoints() != size:
+    cell: Any = generic.GetRepresentativeCell()
+    if not (cell.GetNumberOfPoints() == size if kind < _LAGRANGE else _fits(kind, size, degrees)):
         raise InputError(f"a cell of VTK type {kind} has {size} nodes. Export the mesh again.")
     cell.GetPoints().SetDataTypeToDouble()
     cell.GetPoints().SetNumberOfPoints(size)
@@ -86,6 +87,20 @@ def reference_cell(kind: int, size: int, degrees: tuple[int, ...] = ()) -> Any:
     return cell
 
 
+def _fits(kind: int, size: int, degrees: tuple[int, ...]) -> bool:
+    """Whether a Lagrange or Bézier cell can have that many nodes. VTK would crash otherwise."""
+    shape = _SHAPE_OF[kind]
+    if size == {(2,): 7, (3,): 15, (2, 1): 21}.get(shape):  # Quadratic, with bubbles
+        return True
+    own = degrees[::2] if shape == (2, 1) else degrees
+    choices = [own] if own and len(shape) > 1 else [(order,) * 3 for order in range(1, 33)]
+    return any(
+        min(orders[: len(shape)]) > 0
+        and size == math.prod(math.comb(p + k, k) for p, k in zip(orders, shape, strict=False))
+        for orders in choices
+    )
+
+
 def is_isoparametric(kind: int) -> bool:
     """Whether `element` knows this VTK cell type."""
     return kind in _SHAPE_OF
@@ -95,10 +110,10 @@ def simplices_of(cell: Any) -> np.ndarray:
     """[s, k + 1] point ids: VTK's cut of one cell into straight simplices."""
     local = vtkIdList()
     cell.TriangulateLocalIds(0, local)
-    return _ids(cell.GetPointIds())[_ids(local)].reshape(-1, cell.GetCellDimension() + 1)
+    return ids_of(cell.GetPointIds())[ids_of(local)].reshape(-1, cell.GetCellDimension() + 1)
 
 
-def _ids(ids: vtkIdList) -> np.ndarray:
+def ids_of(ids: vtkIdList) -> np.ndarray:
     return np.array([ids.GetId(index) for index in range(ids.GetNumberOfIds())], np.int64)
 
 
@@ -108,7 +123,13 @@ def _rule(cell: Any, kind: int, degrees: tuple[int, ...]) -> Rule:
 
     def functions(points: np.ndarray) -> np.ndarray:
         values = np.empty((len(points), size))
-        points = 2 * points - 1 if kind == _CUBIC_LINE else points
+        if kind == _CUBIC_LINE:  # It runs from −1 to 1.
+            points = 2 * points - 1
+        elif (
+            kind == _TRIQUADRATIC_PYRAMID
+        ):  # Its reference shape is a true pyramid, from z = ½ to 1.
+            points = points + (0.5 - points) * points[:, 2:] * [1, 1, 0]
+            points[:, 2] = (1 + points[:, 2]) / 2
         for point, row in zip(np.pad(points, [(0, 0), (0, 3 - k)]), values, strict=True):
             cell.InterpolateFunctions(point, row)
         return values

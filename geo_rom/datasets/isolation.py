@@ -8,6 +8,7 @@ import atexit
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -15,7 +16,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -74,6 +75,7 @@ class _Worker:
             pass
 
 
+_in_worker = threading.Event()
 _idle: list[_Worker] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
@@ -158,8 +160,22 @@ def isolated_map(
             worker.stop()
 
 
+@contextmanager
+def cpu_limit(seconds: float) -> Iterator[None]:
+    """In a worker, count it as a crash if the block uses more processor time. Elsewhere, no-op."""
+    if not (_in_worker.is_set() and hasattr(signal, "setitimer")):
+        yield
+        return
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
 def _serve(preload: str) -> None:
     """A worker's life: answer the calls on standard input until it closes."""
+    _in_worker.set()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     requests: queue.SimpleQueue[tuple[Path, bytes]] = queue.SimpleQueue()

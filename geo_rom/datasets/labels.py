@@ -63,7 +63,10 @@ def _labelled(
         present = ", ".join([*mesh.cell_data, *mesh.point_data]) or "none"
         raise InputError(f"it has no array '{array}' to label patches. Its arrays: {present}.")
     code, names = _encoded(array, mesh.cell_data[array][lower], ids)
-    lower, code = lower[code > 0], code[code > 0]
+    # Where patches overlap, the one with fewer cells comes first and wins.
+    order = np.argsort(np.bincount(code)[code], kind="stable")
+    order = order[code[order] > 0]
+    lower, code = lower[order], code[order]
     # Each labelled face is a set of nodes, and so are all vertices with one label together.
     sets = np.where(
         CELL_DIMENSION[mesh.types[lower]] == 0, len(lower) + code, np.arange(len(lower))

@@ -9,7 +9,6 @@ import pyvista as pv
 from scipy.spatial import KDTree
 
 from geo_rom.datasets.arrays import PATCH_ARRAY, PATCH_NAMES, Arrays, GridArrays, Ragged
-from geo_rom.datasets.elements import CELL_DIMENSION
 from geo_rom.errors import InputError
 
 Blocks = list[tuple[str, GridArrays]]
@@ -39,6 +38,12 @@ def blocks_of(data: Any, name: str = "") -> Iterator[tuple[str, GridArrays]]:
     for index, child in enumerate(children):
         own = data.HasChildMetaData(index) and data.GetChildMetaData(index).Get(data.NAME())
         yield from blocks_of(child, own or name)
+
+
+def with_patches(body: Blocks, sets: Blocks) -> Blocks:
+    """`body` and those `sets` that can bound it. Sets of its own cells would count it twice."""
+    top = max((mesh.dimension for _, mesh in body), default=0)
+    return body + [(name, mesh) for name, mesh in sets if mesh.dimension < top]
 
 
 class Merger:
@@ -81,7 +86,7 @@ class Merger:
 
     def _plan(self, blocks: Blocks) -> None:
         meshes = [mesh for _, mesh in blocks]
-        dimensions = [CELL_DIMENSION[mesh.types].max(initial=0) for mesh in meshes]
+        dimensions = [mesh.dimension for mesh in meshes]
         self._bodies = [i for i, k in enumerate(dimensions) if k == max(dimensions)]
         first = meshes[self._bodies[0]].points
         shared = all(_equal(first, meshes[i].points) for i in self._bodies)
@@ -94,6 +99,8 @@ class Merger:
         }
         tree = None
         for i in sorted(set(range(len(meshes))) - set(ids)):
+            if dimensions[i] == 0 and not 0 < len(meshes[i].types) < len(points):
+                continue  # The set of all nodes is no patch.
             if _equal(points, meshes[i].points):
                 ids[i] = np.arange(len(points))
                 continue
@@ -103,7 +110,7 @@ class Merger:
             if (distance[meshes[i].cells.values] <= 1e-6 * np.abs(points).max()).all():
                 ids[i] = nearest
         self._rest = [i for i in ids if i not in self._bodies]
-        self._mesh = _concatenated(points, [(meshes[i], nodes) for i, nodes in ids.items()])
+        self._mesh = concatenated(points, [(meshes[i], nodes) for i, nodes in ids.items()])
         if names := sorted({blocks[i][0] for i in self._rest} - {""}):
             number = {name: index + 1 for index, name in enumerate(names)}
             labels = [number.get(blocks[i][0], 0) if i in self._rest else 0 for i in ids]
@@ -124,8 +131,10 @@ def _same(a: GridArrays, b: GridArrays) -> bool:
     )
 
 
-def _concatenated(points: np.ndarray, parts: list[tuple[GridArrays, np.ndarray]]) -> GridArrays:
-    """The cells of all parts, each renumbered by its index into `points`."""
+def concatenated(points: np.ndarray, parts: list[tuple[GridArrays, Any]]) -> GridArrays:
+    """The cells of all parts, each with its points' indices into `points`, or None if the same."""
+    same = np.arange(len(points))
+    parts = [(mesh, same if ids is None else ids) for mesh, ids in parts]
     types = np.concatenate([mesh.types for mesh, _ in parts])
     cells = Ragged.join([Ragged(mesh.cells.offsets, ids[mesh.cells.values]) for mesh, ids in parts])
     faces, cell_faces, count = [], [], 0

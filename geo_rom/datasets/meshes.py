@@ -34,13 +34,13 @@ def as_grid(mesh: Any) -> pv.UnstructuredGrid:
             blocks = [("", cloud(in_space(np.array(mesh))))]
         elif hasattr(mesh, "GetDataObjectType"):
             blocks = list(blocks_of(mesh))
-        elif hasattr(mesh, "cells_dict"):
+        elif hasattr(mesh, "cell_sets"):
             from geo_rom.datasets.readers.meshio_formats import meshio_blocks
 
             blocks = meshio_blocks(mesh)
         else:
             raise InputError(
-                f"it is a {type(mesh).__name__}. Give a PyVista or meshio mesh, or an array of points."
+                f"it is a {type(mesh).__name__}. Give a PyVista or meshio mesh, or points."
             )
         return Merger()(blocks).grid()
 

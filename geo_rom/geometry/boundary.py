@@ -76,7 +76,7 @@ def find_boundary(points: np.ndarray, faces: list[Faces]) -> Boundary:
         anchors.append(face.nodes[:, columns].reshape(-1, k))
         centres.append(np.repeat(face.centre, len(face.facets), axis=0))
     facet, anchor = same[np.concatenate(facets)], same[np.concatenate(anchors)]
-    keep = (np.diff(np.sort(facet, axis=1), axis=1) > 0).all(axis=1)
+    keep = np.asarray((np.diff(np.sort(facet, axis=1), axis=1) > 0).all(axis=1))
     if k == points.shape[1] > 1 and keep.any():
         keep[keep] = ~_covered(points[facet[keep]], np.concatenate(centres)[keep])
     return Boundary(facet[keep], anchor[keep], tolerance)

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 from pyvista import CellType as T
 from vtkmodules.vtkFiltersSources import vtkCellTypeSource
 
+from geo_rom.datasets.arrays import uniform_cells
 from geo_rom.datasets.meshes import domain_of, topology
+from geo_rom.errors import InputError
 
 KINDS = [
     *(T.LINE, T.QUADRATIC_EDGE, T.CUBIC_LINE, T.LAGRANGE_CURVE, T.BEZIER_CURVE),
@@ -127,6 +129,14 @@ def test_a_lagrange_cell_may_have_a_degree_for_each_direction():
     grid = pv.UnstructuredGrid([6, *range(6)], [T.LAGRANGE_QUADRILATERAL], points)
     grid.cell_data["HigherOrderDegrees"] = [[2, 1, 0]]
     assert domain_of(grid).weight.sum() == pytest.approx(2 + 4 / 3)
+
+
+@pytest.mark.parametrize("kind", [T.TETRA, T.LAGRANGE_HEXAHEDRON, T.LAGRANGE_TRIANGLE])
+def test_a_cell_with_an_impossible_node_count_is_refused(kind):
+    points = np.random.default_rng(0).random((11, 3))
+    mesh = uniform_cells(points, kind, np.arange(11)[None])
+    with pytest.raises(InputError, match="has 11 nodes"):
+        domain_of(mesh.grid())
 
 
 def test_a_mesh_far_from_the_origin_keeps_its_measure():

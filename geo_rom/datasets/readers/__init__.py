@@ -27,12 +27,12 @@ FORMATS = {
         "gmsh.gmsh": ".msh",
         "openfoam.openfoam": ".foam .openfoam",
         "solvers.exodus": ".e .exo .ex2 .exii .g .gen",
-        "solvers.cgns": ".cgns",
-        "solvers.ensight": ".case .encas",
+        "cgns.cgns": ".cgns",
+        "ensight.ensight": ".case .encas",
         "solvers.fluent": ".cas.h5 .dat.h5",
-        "solvers.tecplot": ".dat .tec",
+        "tecplot.tecplot": ".dat .tec",
         "meshio_formats.med": ".med .rmed",
-        "meshio_formats.abaqus": ".inp",
+        "abaqus.abaqus": ".inp",
         "meshio_formats.su2": ".su2",
         "clouds.csv": ".csv",
         "clouds.npz": ".npz",
@@ -41,7 +41,7 @@ FORMATS = {
 }
 """The end of a file's name, and the function of this package that opens such files."""
 
-_PARSED_IN_PYTHON = {".msh", ".inp", ".su2", ".csv", ".npz"}
+_PARSED_IN_PYTHON = {".msh", ".inp", ".su2", ".dat", ".tec", ".csv", ".npz"}
 
 
 def read(path: str | os.PathLike[str]) -> Result:

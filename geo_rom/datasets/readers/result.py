@@ -20,7 +20,7 @@ _BOOKKEEPING = re.compile(
     r"|(global|pedigree|original|bulk|implicit|source)?[ _]?"
     r"(cell|point|node|elem|element|object|material|patch|region|block|zone|part|proc|process"
     r"|processor|cellentity|entity|file|partition)?[ _]?ids?"
-    r"|higherorderdegrees|rationalweights|(mpi)?[ _]?rank|(sv_)?(\w+_)?partition",
+    r"|(node|cell)number|higherorderdegrees|rationalweights|(mpi)?[ _]?rank|(sv_)?(\w+_)?partition",
     re.IGNORECASE,
 )
 

@@ -87,7 +87,11 @@ def legacy(path: Path) -> Source:
     for counts in re.findall(r"^(?:POINTS|DIMENSIONS)((?: +\d+)+)", head, re.MULTILINE):
         within_limit(math.prod(map(int, counts.split())), "points")
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        if "UNSTRUCTURED_GRID" in head and text.find(b"CELLS") >= 0 > text.find(b"CELL_TYPES"):
+        if (
+            "UNSTRUCTURED_GRID" in head
+            and text.find(b"CELL_TYPES") < 0
+            and (text.find(b"CELLS") >= 0 or text.find(b"POINT_DATA") < 0)
+        ):
             raise InputError(f"the file {path.name} is cut short. Export or copy it again.")
 
     def load(_: int) -> Blocks:

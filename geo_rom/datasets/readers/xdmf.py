@@ -12,8 +12,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import pyvista as pv
 
-from geo_rom.datasets.arrays import GridArrays, Ragged, cloud, in_space, uniform_cells
-from geo_rom.datasets.elements import CELL_DIMENSION
+from geo_rom.datasets.arrays import GridArrays, Ragged, cloud, in_space, structured, uniform_cells
 from geo_rom.datasets.merging import Blocks
 from geo_rom.datasets.readers.guards import within_limit
 from geo_rom.datasets.readers.result import Source
@@ -47,14 +46,15 @@ _NAMED = {name: (kind, size) for names, kind, size in _CELLS.values() for name i
 
 
 def xdmf(path: Path) -> Source:
-    """Every grid of the file. Grids with no time belong to all steps, unless a step repeats them."""
+    """Every grid of the file. Grids with no time belong to all steps."""
     document = Document(path)
     steady: list[Element] = []
     steps: dict[float, list[Element]] = {}
     for domain in document.root.iter("Domain"):
         for time, grid in _leaves(document, domain, None):
             (steady if time is None else steps.setdefault(time, [])).append(grid)
-    times, meshes = list(steps), {}
+    times = list(steps)
+    meshes: dict[tuple[str, ...], GridArrays] = {}  # Those of the last step read
 
     def load(index: int) -> Blocks:
         current: dict[tuple[str, ...], GridArrays] = {}
@@ -76,7 +76,7 @@ def xdmf(path: Path) -> Source:
         meshes.clear()
         meshes.update(current)
         distinct = list({id(block): block for block in blocks.values()}.values())
-        return _with_patches([(n, m) for n, m in distinct], timed=bool(times))
+        return _tidied(distinct, timed=bool(times))
 
     return Source(load, times, document.files)
 
@@ -100,14 +100,13 @@ def _leaves(
         listed = list(range(len(grids)))
     if node.tag == "Grid" and not grids and node.get("GridType") != "Collection":
         yield time, node
-    seen: set[float | None] = set()
+    seen: set[tuple[float | None, str | None]] = set()
     for grid, moment in zip(grids, listed, strict=False):
         leaves = list(_leaves(document, grid, moment))
-        moments = {moment for moment, _ in leaves}
-        names = {(moment, a.get("Name")) for moment, leaf in leaves for a in leaf.iter("Attribute")}
-        if node.get("CollectionType") == "Temporal" and moments & seen and names & seen:
+        names = {(when, a.get("Name")) for when, leaf in leaves for a in leaf.iter("Attribute")}
+        if node.get("CollectionType") == "Temporal" and names & seen:
             raise InputError("two of its steps have the same time. Give each step its own.")
-        seen |= moments | names  # type: ignore[arg-type]
+        seen |= names
         yield from leaves
 
 
@@ -152,9 +151,7 @@ def _structured(sizes: list[int], layout: str, arrays: list[np.ndarray]) -> Grid
         arrays = [origin[axis] + spacing[axis] * np.arange(size) for axis, size in enumerate(sizes)]
     if layout.startswith(("ORIGIN", "VX")):
         return GridArrays.of(pv.RectilinearGrid(*arrays).cast_to_unstructured_grid())
-    grid = pv.StructuredGrid()
-    grid.points, grid.dimensions = _points(layout, arrays), [*sizes, 1][:3]
-    return GridArrays.of(grid.cast_to_unstructured_grid())
+    return structured(_points(layout, arrays), sizes)
 
 
 def _mixed(points: np.ndarray, stream: np.ndarray) -> GridArrays:
@@ -194,22 +191,27 @@ def _add_attributes(document: Document, grid: Element, mesh: GridArrays) -> None
             data.setdefault(name, values.ravel() if values.size == count else values)
 
 
-def _with_patches(blocks: Blocks, *, timed: bool) -> Blocks:
-    """Split tagged facets, as DOLFINx writes them, into one block for each tag."""
-    dimensions = [CELL_DIMENSION[mesh.types].max(initial=0) for _, mesh in blocks]
+def _tidied(blocks: Blocks, *, timed: bool) -> Blocks:
+    """Drop the bare copies of a mesh with fields, and make a patch of each tag of its facets."""
+    top = max(mesh.dimension for _, mesh in blocks)
+    solved = [
+        mesh
+        for _, mesh in blocks
+        if mesh.dimension == top
+        and any(a.dtype.kind == "f" for a in (*mesh.point_data.values(), *mesh.cell_data.values()))
+    ]
     result: Blocks = []
-    for (name, mesh), k in zip(blocks, dimensions, strict=True):
-        tags = [values for values in mesh.cell_data.values() if values.dtype.kind in "iu"]
-        if k == max(dimensions):
-            # A bare mesh beside one with fields is the reference that the steps were cut from.
-            if mesh.point_data or mesh.cell_data or not timed or not result:
-                result.append((name, mesh))
-        elif len(tags) == 1 and tags[0].ndim == 1:
+    for name, mesh in blocks:
+        tags = [a for a in mesh.cell_data.values() if a.dtype.kind in "iu" and a.ndim == 1]
+        if mesh.dimension < top and len(tags) == 1:
             for tag in np.unique(tags[0]):
                 rows = np.flatnonzero(tags[0] == tag)
-                result.append(
-                    (str(tag), GridArrays(mesh.points, mesh.types[rows], mesh.cells.take(rows)))
-                )
-        else:
+                part = GridArrays(mesh.points, mesh.types[rows], mesh.cells.take(rows))
+                result.append((str(tag), part))
+        elif (
+            mesh.dimension < top
+            or mesh in solved
+            or not any(timed or np.array_equal(mesh.points, other.points) for other in solved)
+        ):
             result.append((name, mesh))
     return result

@@ -9,7 +9,9 @@ import pyvista as pv
 from scipy.io import netcdf_file
 
 from geo_rom.datasets import meshes, readers
+from geo_rom.datasets.arrays import GridArrays
 from geo_rom.datasets.elements import reference_cell
+from geo_rom.datasets.merging import with_patches
 from geo_rom.datasets.readers.gmsh_order import vtk_order
 from geo_rom.errors import InputError
 from tests.datasets.readers import samples
@@ -101,6 +103,23 @@ def test_steps_share_a_mesh_that_is_stored_once(name, tmp_path):
 
 def test_xdmf_functions_in_separate_collections_are_all_read(tmp_path):
     assert list(readers.read(samples.dolfinx(tmp_path).path).fields) == ["v", "u"]
+
+
+def test_xdmf_tags_on_some_cells_do_not_hide_the_fields(tmp_path):
+    path = samples.dolfinx(tmp_path).path
+    tags = (
+        '<Grid><xi:include xpointer="xpointer(/Xdmf/Domain/Grid/Geometry)"/>'
+        '<Topology TopologyType="Hexahedron"><DataItem Dimensions="1 8" NumberType="Int">'
+        f'{samples.rows(HEXES[:1])}</DataItem></Topology><Attribute Name="tag" Center="Cell">'
+        '<DataItem Dimensions="1" NumberType="Int">3</DataItem></Attribute></Grid></Domain>'
+    )
+    assert "u" in opened(path, path.read_text().replace("</Domain>", tags)).fields
+
+
+def test_a_set_of_the_bodys_own_cells_is_no_patch():
+    body = [("zone", GridArrays.of(box()))]
+    inlet = ("inlet", GridArrays.of(pv.UnstructuredGrid({pv.CellType.QUAD: samples.INLET}, POINTS)))
+    assert with_patches(body, [*body, inlet]) == [*body, inlet]
 
 
 def test_xdmf_may_mix_cell_types(tmp_path):
@@ -205,7 +224,7 @@ def test_tecplot_zones_may_be_ordered_share_variables_and_hold_cell_values(tmp_p
         "x,y,u_x,u_y,T\n0,0,1.5,2,3\n1,2,4,5,6\n",
         "\ufeffX;Y;u_x;u_y;T\r\n0;0;1,5;2;3\r\n\r\n1;2;4;5;6\r\n",
         '"u:0","u:1","T","Points:0","Points:1","Points:2"\n1.5,2,3,0,0,0\n4,5,6,1,2,0\n',
-        "nodenumber,  x-coordinate,  y-coordinate, u_x, u_y, T\n1, 0, 0, 1.5, 2, 3\n2, 1, 2, 4, 5, 6",
+        "nodenumber, x-coordinate, y-coordinate,u_x,u_y,T\n1, 0, 0, 1.5, 2, 3\n2, 1, 2, 4, 5, 6",
     ],
 )
 def test_point_tables_as_programs_save_them_give_one_cloud(text, tmp_path):
