@@ -12,6 +12,7 @@ from geo_rom.datasets.entry import EntryWriter
 from geo_rom.datasets.problems import listed
 from geo_rom.datasets.readers import Result
 from geo_rom.datasets.recipe import Outcome, Recipe
+from geo_rom.datasets.skeleton import skeleton_of
 from geo_rom.errors import InputError
 from geo_rom.geometry.domain import Domain
 from geo_rom.geometry.features import boundary_features
@@ -63,6 +64,10 @@ class Builder:
                 patch_ids=self.recipe.patch_ids,
             )
             self.pieces[mesh] = {"mesh": mesh, "topology": topology, **self._geometry(domain)}
+            self.pieces[mesh]["skeleton"] = {
+                name: self.writer.add(array, array.dtype)
+                for name, array in skeleton_of(grid, domain, self.recipe.patch_array).items()
+            }
             self._history[mesh] = {}
         piece = self.pieces[mesh]
         piece["timed"] = time is not None

@@ -128,6 +128,11 @@ class Collection:
             weight=np.array(array(piece["all_weight"])),
         )
 
+    def skeleton(self, case: int) -> dict[str, np.ndarray]:
+        run, piece = self._cases[case]
+        array = self.contents.entries[run].array
+        return {name: np.array(array(slot)) for name, slot in piece["skeleton"].items()}
+
     def mesh(self, case: int, step: int) -> Any:
         file, index = self._cases[case][1]["sources"][step]
         return self.contents.read(file).step(index)

@@ -173,6 +173,10 @@ class MeshDataset(Dataset):
         """The geometry of a case, from the cache alone."""
         return self._all.domain(self._view()[case][0])
 
+    def skeleton(self, case: int) -> dict[str, np.ndarray]:
+        """The cells and labels of a case as plain arrays, from the cache alone."""
+        return self._all.skeleton(self._view()[case][0])
+
     def mesh(self, case: int, step: int = 0) -> "pv.UnstructuredGrid":
         """A case at one of its steps, read again from its source."""
         index, steps = self._view()[case]

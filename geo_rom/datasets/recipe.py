@@ -12,7 +12,7 @@ from geo_rom.datasets.entry import SUFFIX
 from geo_rom.datasets.table import Run
 from geo_rom.geometry import features
 
-READING_VERSION = 1
+READING_VERSION = 2
 """Raise this when the same file would give other sites, weights, patches or values."""
 
 
