@@ -30,6 +30,9 @@ def train(
     ] = None,
     modes: Annotated[int | None, Option(help="Basis functions for each component.")] = None,
     latent: Annotated[int | None, Option(help="The size of the latent vector.")] = None,
+    start_from: Annotated[
+        Path | None, Option(metavar="MODEL", help="Start from the weights of this model.")
+    ] = None,
     minutes: Annotated[float | None, Option(help="The budget in time. By default, 2.")] = None,
     steps: Annotated[int | None, Option(help="The budget in steps, for a repeatable run.")] = None,
     fraction: Annotated[float, Option(help="The share of nodes that training may see.")] = 1.0,
@@ -57,6 +60,7 @@ def train(
             preset=preset,
             modes=modes,
             latent=latent,
+            start_from=start_from,
             fraction=fraction,
             ensemble=ensemble,
             seed=seed,

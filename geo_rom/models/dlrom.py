@@ -1,11 +1,13 @@
 """The DL-ROM: a basis, an autoencoder and a reduced network."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from geo_rom.models.architecture import Architecture, Sizes
 from geo_rom.models.basis import Basis
+from geo_rom.models.convolutional import Convolutional
 from geo_rom.models.layers import Dense, Scaler
+from geo_rom.models.pod import PODBasis
 from geo_rom.models.reduced import ReducedNetwork
 from geo_rom.models.rom import ROM
 
@@ -22,17 +24,20 @@ class DLROM(ROM):
         self.reduced = ReducedNetwork(sizes, architecture)
         self.linear_scaler = Scaler(len(sizes.linear))
         width, terms = sizes.components * architecture.modes, 1 + len(sizes.linear)
-        self.encoder: nn.Module = Dense(width, architecture.latent, *architecture.encoder)
-        self.decoder: nn.Module = Dense(architecture.latent, terms * width, *architecture.decoder)
+        encoder = width, architecture.latent, *architecture.encoder
+        decoder = architecture.latent, terms * width, *architecture.decoder
+        dense = not architecture.convolutional
+        self.encoder = Dense(*encoder) if dense else Convolutional(*encoder)
+        self.decoder = Dense(*decoder) if dense else Convolutional(*decoder, transposed=True)
 
     def encode(self, coefficients: Tensor) -> Tensor:
         """ψ†: [..., c, N] to [..., latent]."""
-        return self.encoder(coefficients.flatten(-2))
+        return self.encoder((coefficients / self.basis.gain()).flatten(-2))
 
     def decode(self, latent: Tensor, mu: Tensor) -> Tensor:
         """ψ: [B, T, latent] to [B, T, c, N], as a₀ + Σⱼ gⱼ aⱼ for the linear entries g of μ."""
         shape = (-1, self.sizes.components, self.architecture.modes)
-        terms = self.decoder(latent).unflatten(-1, shape)
+        terms = self.decoder(latent).unflatten(-1, shape) * self.basis.gain()
         if not self.sizes.linear:
             return terms[:, :, 0]
         factors = self.linear_scaler(mu[:, list(self.sizes.linear)]).to(terms.dtype)
@@ -45,6 +50,7 @@ class DLROM(ROM):
         return self.decode(self.reduced(t, mu, xi), mu)
 
     def count_weights(self) -> int:
-        """All weights but the encoder's."""
+        """All weights but the encoder's, and the entries of any POD modes."""
         parts = (self.basis, self.reduced, self.decoder)
-        return sum(weight.numel() for part in parts for weight in part.parameters())
+        table = self.basis.values.numel() if isinstance(self.basis, PODBasis) else 0
+        return table + sum(weight.numel() for part in parts for weight in part.parameters())

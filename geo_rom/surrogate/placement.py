@@ -69,6 +69,9 @@ def _is_foreign(
     if rom.members[0].architecture.model == "cga":
         assert rom.shape is not None
         return not (same and rom.shape.matches(pos[used], xi))
+    if same and rom.shape is not None and not rom.record.schema.dimension:
+        # A cloud has no connectivity, so only its positions can show that the points correspond.
+        same = rom.shape.matches(pos[used], xi)
     if not same:
         raise InputError(
             "A POD model predicts only on meshes with the connectivity it was trained on, and this "

@@ -2,6 +2,7 @@
 
 import os
 import time
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from geo_rom.datasets.dataset import MeshDataset
 from geo_rom.errors import InputError
 from geo_rom.models import Sizes
 from geo_rom.surrogate import Surrogate, is_model
+from geo_rom.surrogate.band import Band
 from geo_rom.training import devices, loop, pod, presets, pretraining, setup
 from geo_rom.training.budget import Budget
 from geo_rom.training.checkpoint import Checkpoint
@@ -81,6 +83,7 @@ def fit(
     if recipe.architecture.model == "pod-rbf":
         if ensemble > 1:
             raise InputError("pod-rbf gives the same model every time. Leave --ensemble out.")
+        started = time.monotonic()
         both = data.select(np.isin(_names(data), _names(train) + _names(val)))
         chosen = modes or recipe.architecture.modes != Recipe().architecture.modes
         member = fit_pod_rbf(sizes, both.cases, modes=recipe.architecture.modes if chosen else None)
@@ -107,6 +110,8 @@ def fit(
     total, seconds = (sum(entry[key] for entry in ends) for key in ("step", "seconds"))
     record = replace(record, history=history, steps=int(total), seconds=seconds)
     rom = Surrogate(members, record, shape)
+    if len(members) > 1:
+        rom.band = Band.calibrate(rom, val, fraction)
     return _delivered(rom, data, out if fabric.is_global_zero else None, progress)
 
 

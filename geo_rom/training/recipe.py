@@ -25,6 +25,8 @@ class Recipe:
     """Inputs and fields get unit variance, or the range from 0 to 1."""
     restraint: float = 40.0
     """With fewer training cases a parameter than this, parameters are scaled down in proportion."""
+    linear_parameters: bool = True
+    """Whether the decoder makes use of the parameters that the data set declares linear."""
 
     optimizer: Literal["soap", "adam"] = "soap"
     rate: float = 3e-3

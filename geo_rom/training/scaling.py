@@ -29,9 +29,9 @@ def fit_scalers(model: DLROM, pool: Pool, recipe: Recipe, *, table: Pool | None 
     reduced = model.reduced
     nonlinear = mu[:, reduced.nonlinear]
     gain = 1.0 if ranged else _restraint(torch.cat([nonlinear, xi], dim=1), recipe.restraint)
-    _fit(reduced.t_scaler, t, ranged=ranged)
-    _fit(reduced.mu_scaler, nonlinear, ranged=ranged, gain=min(1, 3 * gain), logarithms=True)
-    _fit(reduced.xi_scaler, xi, ranged=ranged, gain=gain, logarithms=True)
+    fit_scaler(reduced.t_scaler, t, ranged=ranged)
+    fit_scaler(reduced.mu_scaler, nonlinear, ranged=ranged, gain=min(1, 3 * gain), logarithms=True)
+    fit_scaler(reduced.xi_scaler, xi, ranged=ranged, gain=gain, logarithms=True)
     model.linear_scaler.scale.copy_(
         _or_one(mu[:, list(model.sizes.linear)].square().mean(0).sqrt())
     )
@@ -70,7 +70,7 @@ def _fit_basis(basis: CGABasis, pool: Pool, ranged: bool) -> None:
     numbers = range(0, len(pool), max(1, len(pool) // 64))
     picks = [(pool.cases[number], pool.survey(number, _SURVEY)) for number in numbers]
     pos = torch.tensor(np.concatenate([case.pos[rows] for case, rows in picks]))
-    _fit(basis.pos_scaler, pos, ranged=ranged)
+    fit_scaler(basis.pos_scaler, pos, ranged=ranged)
     basis.centre.copy_(basis.pos_scaler((pos.amin(dim=0) + pos.amax(dim=0)) / 2))
     if len(basis.feature_gain):
         x = torch.tensor(np.concatenate([case.x[rows] for case, rows in picks]))
@@ -83,9 +83,10 @@ def _fit_basis(basis: CGABasis, pool: Pool, ranged: bool) -> None:
         basis.frequencies.mul_(_REFERENCE_SCALE)
 
 
-def _fit(
+def fit_scaler(
     scaler: Scaler, values: Tensor, *, ranged: bool, gain: float = 1.0, logarithms: bool = False
 ) -> None:
+    """Standardise the columns of `values`, or map their ranges to [0, 1]."""
     if not values.shape[1]:
         return
     low, high = values.aminmax(dim=0)

@@ -1,6 +1,7 @@
 """Building, scaling and training the members of a surrogate."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from lightning_fabric import Fabric
@@ -11,7 +12,7 @@ from geo_rom.models.build import build
 from geo_rom.models.dlrom import DLROM
 from geo_rom.models.rom import ROM
 from geo_rom.progress import progress_bar
-from geo_rom.training import loop, scaling
+from geo_rom.training import loop, pod, pretraining, scaling
 from geo_rom.training.budget import Budget
 from geo_rom.training.checkpoint import Checkpoint
 from geo_rom.training.recipe import Recipe
@@ -32,11 +33,14 @@ class Trainer:
         fields: list[int],
         fabric: Fabric,
         seed: int,
+        sources: Sequence[ROM] = (),
     ) -> None:
+        """The networks start from the weights of `sources`, in turn, if there are any."""
         if len(train) < fabric.world_size:
             raise InputError(f"There are only {len(train)} training cases. Use fewer ranks.")
         self.sizes, self.recipe, self.fields = sizes, recipe, fields
         self.fabric, self.seed, self.table = fabric, seed, train
+        self.sources = sources
         self.pool = train.share(fabric.global_rank, fabric.world_size)
         self.validator = Validator(val.share(fabric.global_rank, fabric.world_size), fields, fabric)
 
@@ -56,7 +60,7 @@ class Trainer:
 
             for member in range(count):
                 seed = self.seed + 1_000_003 * member
-                network = self._fresh(seed)
+                network = self._fresh(seed, member)
                 if member == len(run.finished):
                     stepper = Stepper(
                         network, self.pool, self.recipe, self.fields, self.fabric, seed
@@ -66,11 +70,15 @@ class Trainer:
                 members.append(network)
         return members, run.history
 
-    def _fresh(self, seed: int) -> DLROM:
+    def _fresh(self, seed: int, member: int) -> DLROM:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             network = build(self.sizes, self.recipe.architecture)
         assert isinstance(network, DLROM)
         scaling.fit_field_scaler(network, self.pool, ranged=self.recipe.scaling == "range")
         scaling.fit_scalers(network, self.pool, self.recipe, table=self.table)
+        if self.sources:
+            pretraining.start(network, self.sources[member % len(self.sources)], self.table.cases)
+        elif self.recipe.architecture.model == "pod-dl-rom":
+            pod.fit_basis(network, self.table.cases)
         return network

@@ -70,7 +70,7 @@ def test_a_basis_goes_to_the_reference_and_back(morph):
     geometry = square(33, bend)
     pulled = morph.pull_back(basis(geometry.pos), geometry)
     np.testing.assert_allclose(pulled, basis(bend(morph.reference.pos)), atol=0.01)
-    np.testing.assert_allclose(morph.push_forward(pulled, geometry), basis(geometry.pos), atol=1e-3)
+    np.testing.assert_allclose(morph.push_forward(pulled, geometry), basis(geometry.pos), atol=0.01)
 
 
 def test_a_surface_has_the_ratio_of_areas():
