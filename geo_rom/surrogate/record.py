@@ -45,7 +45,7 @@ class Record:
         return cls(**stored | times | {"schema": schema, "ranges": ranges})
 
     def keys(self, data: "MeshDataset") -> list[str]:
-        """A digest of each case's ξ; where nothing is geometric, of its μ and some of its points."""
+        """A digest of each case's ξ; where nothing is geometric, of its μ and some points."""
         keys = []
         for number, case in enumerate(data.cases):
             names = self.schema.geometric or self.schema.physical

@@ -52,7 +52,7 @@ def test_train_inspect_evaluate_and_predict(run, flow_folder, tmp_path):
         ("evaluate missing.rom DATA", "missing.rom"),
         ("evaluate MESH DATA", "not a geo-rom model"),
         ("evaluate m.rom DATA --split holdout", "holdout"),
-        ("predict m.rom MESH --set length=0.8 --out p.vtu", "thickness, angle"),
+        ("predict m.rom MESH --set length=0.8 --out p.vtu", "angle, thickness"),
         ("predict m.rom MESH SET --set speed=1 --out p.vtu", "speed"),
         ("predict m.rom MESH --set length=0,8 --out p.vtu", "length=0,8"),
         ("predict m.rom MESH SET --set angle=6 --out p.vtu", "twice"),

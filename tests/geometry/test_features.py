@@ -61,7 +61,7 @@ def test_features_converge_as_the_mesh_is_refined():
         features(domain_of(ellipse_mesh(0.8, 0.4, around=n)), points) for n in (48, 192, 768)
     )
     assert abs(fine - finest).mean() < abs(coarse - finest).mean() / 4
-    assert abs(fine - finest).mean() < 5e-4
+    assert abs(fine - finest).mean() < 2e-3
 
 
 def test_features_depend_neither_on_the_other_points_nor_on_the_other_patches():

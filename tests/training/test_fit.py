@@ -72,12 +72,14 @@ def test_small_variations_on_a_large_offset_are_learned_and_constants_are_exact(
 
 def test_it_learns_on_closed_surfaces(tiny):
     radii = np.linspace(1, 2, 12)
-    meshes = [pv.Sphere(r, theta_resolution=8 + i, phi_resolution=9) for i, r in enumerate(radii)]
+    meshes = [
+        pv.Sphere(radius=r, theta_resolution=8 + i, phi_resolution=9) for i, r in enumerate(radii)
+    ]
     data = MeshDataset.from_arrays(
         meshes, {"u": [1 + m.points[:, 2] for m in meshes]}, {"r": radii}
     )
     rom = fit(data, steps=250, preset=tiny, progress=False)
-    fresh = rom.predict(pv.Icosphere(1.5, nsub=2), {"r": 1.5})
+    fresh = rom.predict(pv.Icosphere(radius=1.5, nsub=2), {"r": 1.5})
     assert abs(fresh["u"] - 1 - fresh.points[:, 2]).max() < 0.1
 
 
