@@ -1,4 +1,4 @@
-"""Time reading one mesh file and turning it into a Domain.
+"""Time reading one mesh file and computing its Domain and boundary features.
 
 python benchmarks/ingestion.py [--nodes 1000 100000 1000000]
 """
@@ -16,6 +16,7 @@ import pyvista as pv
 from vtkmodules.vtkFiltersGeometry import vtkLinearToQuadraticCellsFilter
 
 from geo_rom.datasets import meshes, readers
+from geo_rom.geometry.features import boundary_features
 
 
 def curved_block(kind: str, nodes: int) -> pv.UnstructuredGrid:
@@ -78,16 +79,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, nargs="+", default=[1_000, 100_000, 1_000_000])
     sizes = parser.parse_args().nodes
-    print("| Cells | Nodes | Read VTU (s) | `domain_of` (s) |\n|---|--:|--:|--:|")
+    print("| Cells | Nodes | Read VTU (s) | `domain_of` (s) | Features (s) |")
+    print("|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "mesh.vtu")
         for kind in "tetrahedra", "quadratic tetrahedra", "hexahedra":
             for nodes in sizes:
                 grid = curved_block(kind, nodes)
                 grid.save(path)
-                read = seconds(partial(read_all, path))
-                domain = seconds(partial(meshes.domain_of, grid))
-                print(f"| {kind} | {grid.n_points:,} | {read:.3f} | {domain:.3f} |", flush=True)
+                domain = meshes.domain_of(grid)
+                stages = (
+                    partial(read_all, path),
+                    partial(meshes.domain_of, grid),
+                    partial(boundary_features, domain.pos, domain, domain.patches),
+                )
+                taken = " | ".join(f"{seconds(stage):.3f}" for stage in stages)
+                print(f"| {kind} | {grid.n_points:,} | {taken} |", flush=True)
         grid, path = curved_block("tetrahedra", 105_000), path.with_suffix(".xdmf")
         write_series(grid, path, 60)
         print(f"60 XDMF steps of {grid.n_points:,} nodes: {seconds(partial(read_all, path)):.3f} s")

@@ -100,29 +100,43 @@ def normals(corners: np.ndarray) -> np.ndarray:
 
 def _unmatched(node_keys: np.ndarray, faces: list[Faces]) -> list[Faces]:
     """The faces whose set of corners occurs once."""
-    keys = np.concatenate([_face_keys(node_keys, face) for face in faces])
-    ordered = np.sort(keys)
-    differs = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])[: len(keys) + 1]
-    single = ordered[differs[1:] & differs[:-1]]
-    # A table of the keys' leading bits spares the search for nearly all inner faces.
-    bits = len(single).bit_length() + 4
-    shift = np.uint64(64 - bits)
-    table = np.zeros(1 << bits, bool)
-    table[(single >> shift).view(np.int64)] = True
-    found = table[(keys >> shift).view(np.int64)]
-    found[found] = single.take(np.searchsorted(single, keys[found]), mode="clip") == keys[found]
-    masks = np.split(found, np.cumsum([len(face.nodes) for face in faces])[:-1])
+    ends = np.cumsum([len(face.nodes) for face in faces])
+    keys = np.zeros(ends[-1], np.uint64)
+    parts = np.split(keys, ends[:-1])
+    for rows in _chunks(max(map(len, parts))):
+        for face, part in zip(faces, parts, strict=True):
+            corners = node_keys.take(face.nodes[rows].T[face.corners])
+            if len(corners) > 3:  # A collapsed quadrilateral must match the triangle that it is.
+                corners *= corners != np.roll(corners, 1, axis=0)
+            part[rows] = corners.sum(axis=0)
+    once = np.split(_occurs_once(keys), ends[:-1])
     return [
         Faces(face.nodes[rows], face.corners, face.facets, face.centre[rows])
-        for face, rows in zip(faces, map(np.flatnonzero, masks), strict=True)
+        for face, rows in zip(faces, map(np.flatnonzero, once), strict=True)
     ]
 
 
-def _face_keys(node_keys: np.ndarray, face: Faces) -> np.ndarray:
-    keys = [node_keys[face.nodes[:, column]] for column in face.corners]
-    if len(keys) > 3:  # A collapsed quadrilateral must match the triangle that it is.
-        keys = [key * (key != keys[index - 1]) for index, key in enumerate(keys)]
-    return sum(keys[1:], keys[0])
+def _occurs_once(keys: np.ndarray) -> np.ndarray:
+    """[n] for hashes [n]. A sort and a table of leading bits are much quicker than an argsort."""
+    ordered = np.sort(keys)
+    differs = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])[: len(keys) + 1]
+    single = ordered[differs[1:] & differs[:-1]]
+    bits = len(single).bit_length() + 5
+    shift = np.uint64(64 - bits)
+    table = np.zeros(1 << bits, bool)
+    table[(single >> shift).view(np.int64)] = True
+    found = np.empty(len(keys), bool)
+    for rows in _chunks(len(keys)):
+        found[rows] = table.take((keys[rows] >> shift).view(np.int64))
+    likely = np.flatnonzero(found)
+    likely = likely[np.argsort(keys[likely])]
+    found[likely] = single.take(np.searchsorted(single, keys[likely]), mode="clip") == keys[likely]
+    return found
+
+
+def _chunks(count: int) -> list[slice]:
+    """Slices short enough that what is computed from one stays in the processor's cache."""
+    return [slice(start, start + 16384) for start in range(0, count, 16384)]
 
 
 def _covered(corners: np.ndarray, centre: np.ndarray) -> np.ndarray:

@@ -57,13 +57,12 @@ def cell_measures(points: np.ndarray, nodes: np.ndarray, rule: Rule) -> Measures
 
     Inverted cells count as upright ones, and a concave cell has its true measure.
     """
-    columns = np.ascontiguousarray(points.T)
-    (c, m), d = nodes.shape, len(columns)
+    (c, m), d = nodes.shape, points.shape[1]
     cell, node, centroid = np.empty(c), np.empty((c, m)), np.empty((c, d))
     size = max(1, _CHUNK // max(len(rule.weight), m))
     for start in range(0, c, size):
         rows = slice(start, start + size)
-        x = columns.take(nodes[rows].T, axis=1)  # [d, m, c]
+        x = points.take(nodes[rows], axis=0).T.copy()  # [d, m, c]
         origin = x[:, :1].copy()
         x -= origin
         density = _determinant(rule.gradient[:, None] @ x) * rule.weight[:, None]  # [q, c]

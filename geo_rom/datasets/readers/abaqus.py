@@ -12,7 +12,7 @@ import numpy as np
 from meshio._mesh import topological_dimension
 
 from geo_rom.datasets.arrays import in_space, node_set
-from geo_rom.datasets.readers.guards import beside
+from geo_rom.datasets.readers.guards import beside, within_limit
 from geo_rom.datasets.readers.meshio_formats import cells_of, rows_of
 from geo_rom.datasets.readers.result import Source
 from geo_rom.errors import InputError
@@ -35,7 +35,8 @@ _NO_SHAPE = ("MASS", "SPRING", "DASHPOT", "ROTARYI", "CONN", "DCOUP", "GAP")
 def abaqus(path: Path) -> Source:
     """One part. Node sets, and the element sets of boundary elements, are patches."""
     files: list[Path] = []
-    nodes, elements, seen = [], [], defaultdict(int)
+    nodes, elements = [], []
+    seen: dict[str, int] = defaultdict(int)
     sets: dict[str, dict[str, list[np.ndarray]]] = {
         "NSET": defaultdict(list),
         "ELSET": defaultdict(list),
@@ -67,7 +68,9 @@ def abaqus(path: Path) -> Source:
             members = _numbers(data).astype(int)
             if "GENERATE" in options:
                 start, stop, step = [*members, 1][:3]
-                members = np.arange(start, min(stop, 10**9) + 1, step)
+                members = start + step * np.arange(
+                    within_limit((stop - start) // step + 1, "cells")
+                )
         for key in sets.keys() & options.keys():
             if members is not None and "INTERNAL" not in options:
                 sets[key][options[key]].append(members)

@@ -79,7 +79,7 @@ def _times(root: Path) -> dict[float, Path]:
 
 
 def _fields(folder: Path) -> set[str]:
-    """The names of the cell and point fields of one time. Fluxes live on faces, and are not read."""
+    """The names of the cell and point fields of one time. Face fluxes are not read."""
     names = set()
     for file in filter(Path.is_file, folder.iterdir()):
         with (gzip.open if file.suffix == ".gz" else open)(file, "rb") as stream:

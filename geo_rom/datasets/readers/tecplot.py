@@ -75,7 +75,8 @@ def _zone(record: str, names: list[str], earlier: list[_Zone]) -> _Zone:
         return [name for low, high in pairs for name in names[int(low) - 1 : int(high or low)]]
 
     places = re.findall(r"\[([^\]]*)\]\s*=\s*CELL", options.get("VARLOCATION", "").upper())
-    centred, values = set(variables(",".join(places))), {}
+    centred = set(variables(",".join(places)))
+    values: Arrays = {}
     for ranges, source in re.findall(
         r"\[([^\]]*)\](?:\s*=\s*(\d+))?", options.get("VARSHARELIST", "")
     ):

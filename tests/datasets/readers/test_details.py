@@ -122,6 +122,13 @@ def test_a_set_of_the_bodys_own_cells_is_no_patch():
     assert with_patches(body, [*body, inlet]) == [*body, inlet]
 
 
+@pytest.mark.parametrize("suffix", ["stl", "ply", "obj", "vtkhdf"])
+def test_a_surface_may_come_in_a_graphics_format(suffix, tmp_path):
+    pv.Cube().triangulate().save(path := tmp_path / f"a.{suffix}")
+    domain = meshes.domain_of(readers.read(path).step(0))
+    assert (domain.weight.sum(), len(domain.facets)) == (pytest.approx(6), 0)
+
+
 def test_xdmf_may_mix_cell_types(tmp_path):
     cells = [("quad", samples.INLET), ("line", HEXES[:1, :2]), ("hexahedron", HEXES)]
     meshio.Mesh(POINTS, cells).write(tmp_path / "a.xdmf")
