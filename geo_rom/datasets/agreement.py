@@ -31,8 +31,11 @@ def common_fields(available: dict[str, Fields], problems: list[str]) -> tuple[st
         )
         return ()
     if available and not common:
-        cause = lacking or f"the whole-number fields are: {listed(first)}"
-        problems.append(f"No floating-point field is in every file: {cause}. Export the results.")
+        cause = lacking or "the files hold meshes but no results"
+        remedy = "Export the same results from every case."
+        if first and not lacking:
+            cause, remedy = f"there are only whole numbers ({listed(first)})", choose
+        problems.append(f"No floating-point field is in every file: {cause}. {remedy}")
     elif lacking:
         warnings.warn(f"Only fields of every case are learned: {lacking}.", stacklevel=2)
     return tuple(common)

@@ -173,6 +173,17 @@ def test_fields_at_points_and_cells_need_a_choice():
     torch.testing.assert_close(snapshot.y[:, 0], snapshot.pos[:, 1])
 
 
+def test_a_set_with_nothing_to_learn_is_refused():
+    tagged = rectangle(phase=lambda p: np.arange(len(p)))
+    for meshes, cause in [
+        ([rectangle()], "no results"),
+        ([tagged], r"whole numbers \(phase\)"),
+        ([step(1, 0), rectangle()], "u is missing from case 1"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            MeshDataset.from_arrays(meshes)
+
+
 def test_an_unused_node_is_no_site_and_may_hold_nan():
     points = np.array([[0.0, 0, 0], [9, 9, 0], [1, 0, 0], [0, 1, 0]])
     mesh = pv.UnstructuredGrid({pv.CellType.TRIANGLE: np.array([[0, 2, 3]])}, points)
