@@ -12,8 +12,12 @@ from geo_rom.cli.demo import demo
 from geo_rom.cli.evaluate import evaluate
 from geo_rom.cli.generate import generate
 from geo_rom.cli.inspect import inspect, pack
+from geo_rom.cli.plot import plot
 from geo_rom.cli.predict import predict
+from geo_rom.cli.report import report
+from geo_rom.cli.study import study
 from geo_rom.cli.train import train
+from geo_rom.cli.view import view
 from geo_rom.errors import DivergedError, InputError
 
 app = typer.Typer(
@@ -26,6 +30,9 @@ app.command()(demo)
 app.command()(train)
 app.command()(evaluate)
 app.command()(predict)
+app.command()(plot)
+app.command()(report)
+app.command()(view)
 
 
 @app.callback()
@@ -34,6 +41,7 @@ def _plain_warnings() -> None:
 
 
 app.command()(generate)
+app.command()(study)
 app.command()(inspect)
 app.command()(pack)
 

@@ -41,6 +41,8 @@ class Shape(Resizable):
         """The template gives the cells, the patches and which sites have weight."""
         super().__init__()
         self.template = template
+        self.skeleton: dict[str, np.ndarray] = {}
+        """The mesh's own cells and labels, as `MeshDataset.skeleton` gives them."""
         self.coefficients = RadialBasis()
         self.register_buffer("mean", torch.zeros(0, dtype=torch.float64))
         self.register_buffer("modes", torch.zeros(0, dtype=torch.int16))
@@ -54,6 +56,8 @@ class Shape(Resizable):
     @classmethod
     def fit(cls, xi: np.ndarray, domain_of_case: Callable[[int], Domain]) -> Self | None:
         """None unless ξ [B, g] predicts left-out meshes to a small share of the site spacing."""
+        if xi.shape[1] and not np.ptp(xi, axis=0).any():
+            return None  # One geometry says nothing of the others.
         order = _spread(xi, _CASES[-1])
         shape = cls(domain_of_case(order[0]))
         rows = [_vector(shape.template)]
@@ -132,6 +136,10 @@ class Shape(Resizable):
             "axes": list(template.axes),
             "patches": list(template.patches),
             "location": template.location,
+            "skeleton": {
+                name: array.tolist() if array.dtype.kind == "U" else torch.from_numpy(array)
+                for name, array in self.skeleton.items()
+            },
             **{name: torch.tensor(getattr(template, name), dtype=torch.int32) for name in _CELLS},
         }
 
@@ -150,6 +158,7 @@ class Shape(Resizable):
         )
         shape = cls(template)
         shape.load_state_dict(content["state"])
+        shape.skeleton = {name: np.asarray(array) for name, array in content["skeleton"].items()}
         return shape
 
 

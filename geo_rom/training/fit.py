@@ -2,12 +2,9 @@
 
 import os
 import time
-import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from geo_rom.datasets.dataset import MeshDataset
 from geo_rom.errors import InputError
@@ -84,7 +81,7 @@ def fit(
         if ensemble > 1:
             raise InputError("pod-rbf gives the same model every time. Leave --ensemble out.")
         started = time.monotonic()
-        both = data.select(np.isin(_names(data), _names(train) + _names(val)))
+        both = setup.joined(data, train, val)
         chosen = modes or recipe.architecture.modes != Recipe().architecture.modes
         member = fit_pod_rbf(sizes, both.cases, modes=recipe.architecture.modes if chosen else None)
         record = replace(setup.record_of(both, val, tied=True), seen=record.seen)
@@ -135,13 +132,9 @@ def verdict(rom: Surrogate, data: MeshDataset) -> str:
     return f"Test relative error: {error:.3g}, over {len(test)} snapshots."
 
 
-def _names(data: MeshDataset) -> list[str]:
-    return [case.name for case in data.cases]
-
-
 def _recipe(preset: Any, source: Surrogate | None, **overrides: Any) -> Recipe:
     if preset is None:
         preset = Recipe(architecture=source.members[0].architecture) if source else Recipe()
-    recipe = preset if isinstance(preset, Recipe) else presets.load(preset)
+    recipe = presets.load(preset)
     given = {name: value for name, value in overrides.items() if value is not None}
     return replace(recipe, architecture=presets.override(recipe.architecture, given, prefix="--"))

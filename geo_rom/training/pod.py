@@ -43,7 +43,7 @@ def decompose(
     """The POD of each component of the fields, as `model` scales them.
 
     Returns modes [sites, c, N], the mean weights [sites] under which they are orthonormal, and the
-    snapshots' coefficients [snapshots, c, N]. Modes beyond the number of snapshots or sites are zero.
+    snapshots' coefficients [snapshots, c, N]. Modes past the snapshots or sites are zero.
     """
     weight = torch.from_numpy(
         sum((c.weight / c.weight.sum(dtype=float) for c in cases), np.zeros(1)) / len(cases)

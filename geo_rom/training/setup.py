@@ -15,7 +15,10 @@ def shared_shape(train: MeshDataset) -> Shape | None:
     cases = train.cases
     if len({(case.topology, len(case.pos)) for case in cases}) > 1:
         return None
-    return Shape.fit(np.array([case.xi for case in cases]), train.domain)
+    shape = Shape.fit(np.array([case.xi for case in cases]), train.domain)
+    if shape is not None:
+        shape.skeleton = train.skeleton(0)
+    return shape
 
 
 def record_of(train: MeshDataset, val: MeshDataset, *, tied: bool) -> Record:
@@ -40,6 +43,12 @@ def _default_times(grids: list[np.ndarray]) -> tuple[float, ...]:
     """The longest time grid; or, where every case is one step, all their times."""
     longest = max(grids, key=len)
     return tuple((longest if len(longest) > 1 else np.unique(np.concatenate(grids))).tolist())
+
+
+def joined(data: MeshDataset, *parts: MeshDataset) -> MeshDataset:
+    """The view of `data` that holds the cases of some of its views."""
+    names = {case.name for part in parts for case in part.cases}
+    return data.select([case.name in names for case in data.cases])
 
 
 def fingerprint(data: MeshDataset) -> str:

@@ -68,3 +68,7 @@ def test_without_geometric_parameters_only_identical_meshes_have_a_shape():
     same = Shape.fit(XI[:, :0], lambda _: channel(NEW))
     np.testing.assert_allclose(same.domain(np.zeros(0)).pos, channel(NEW).pos, atol=1e-12)
     assert Shape.fit(XI[:, :0], lambda number: channel(XI[number])) is None
+
+
+def test_one_geometry_gives_no_shape():
+    assert Shape.fit(np.array([NEW, NEW]), lambda _: channel(NEW)) is None

@@ -26,8 +26,10 @@ def names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.toml"))
 
 
-def load(preset: str | os.PathLike[str]) -> Recipe:
+def load(preset: str | os.PathLike[str] | Recipe) -> Recipe:
     """A preset by name, or from a file. Its keys override those of `base`, or else the defaults."""
+    if isinstance(preset, Recipe):
+        return preset
     path = _FOLDER / f"{preset}.toml" if preset in names() else Path(preset).expanduser()
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
