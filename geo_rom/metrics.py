@@ -23,6 +23,8 @@ class Errors:
     zero_snapshots: int
     """Snapshots that are zero everywhere. The two means leave them out."""
     fields: dict[str, "Errors"] = field(default_factory=dict)
+    coverage: float | None = None
+    """The share of values inside the model's error band, if it has one."""
 
 
 def error_sums(prediction: Tensor, truth: Tensor, weight: Tensor) -> Tensor:

@@ -45,8 +45,9 @@ def print_errors(errors: "Errors") -> None:
     caption = f"{errors.snapshots} snapshots"
     if errors.zero_snapshots:
         caption += f", of which {errors.zero_snapshots} are zero and left out of the means"
-    table = Table("field", *_MEASURES, box=None, caption=caption, caption_justify="left")
+    measures = _MEASURES if errors.coverage is None else (*_MEASURES, "coverage")
+    table = Table("field", *measures, box=None, caption=caption, caption_justify="left")
     rows = [*errors.fields.items(), *([("all", errors)] if len(errors.fields) > 1 else [])]
     for name, row in rows:
-        table.add_row(name, *(f"{getattr(row, measure):.3g}" for measure in _MEASURES))
+        table.add_row(name, *(f"{getattr(row, measure):.3g}" for measure in measures))
     Console(markup=False, highlight=False, emoji=False).print(table)

@@ -1,7 +1,8 @@
 """A surrogate tied to one mesh, where new physical parameters and times cost one product."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,8 +11,10 @@ import torch
 from torch import Tensor
 
 from geo_rom.datasets import meshes, readers
+from geo_rom.datasets.skeleton import fleshed_out
 from geo_rom.errors import InputError
 from geo_rom.surrogate import placement
+from geo_rom.surrogate.band import LEAST_GEOMETRIES
 
 if TYPE_CHECKING:
     from geo_rom.surrogate.trained import Surrogate
@@ -26,17 +29,24 @@ class BoundSurrogate:
         schema = rom.record.schema
         self.rom, self.parameters = rom, parameters
         self.xi = rom.record.vector(parameters, schema.geometric)
-        if mesh is None:
-            raise InputError("Give a mesh to predict on.")
-        is_path = isinstance(mesh, str | os.PathLike)
-        self.mesh = readers.read_mesh(mesh) if is_path else meshes.as_grid(mesh)
-        self.domain = meshes.domain_of(
-            self.mesh,
-            location=schema.location,
-            patch_array=schema.patch_array,
-            patch_ids=schema.patch_ids,
-        )
-        topology = meshes.topology(self.mesh) if rom.record.topology else ""
+        if mesh is not None:
+            is_path = isinstance(mesh, str | os.PathLike)
+            self.mesh = readers.read_mesh(mesh) if is_path else meshes.as_grid(mesh)
+            self.domain = meshes.domain_of(
+                self.mesh,
+                location=schema.location,
+                patch_array=schema.patch_array,
+                patch_ids=schema.patch_ids,
+            )
+            topology = meshes.topology(self.mesh) if rom.record.topology else ""
+        elif rom.shape is not None:
+            self.domain, topology = rom.shape.domain(self.xi), rom.record.topology or ""
+            self.mesh = fleshed_out(rom.shape.skeleton, self.domain).grid()
+        else:
+            raise InputError(
+                "This model carries no mesh, because its training meshes are not one mesh that "
+                "moves with the geometric parameters. Give a mesh to predict on."
+            )
         self._basis = placement.on_domain(rom, self.domain, self.xi, topology)
         if keep:
             self._basis = self.basis().__getitem__
@@ -50,23 +60,40 @@ class BoundSurrogate:
             values[:, rows] = self._basis(rows).transpose(0, 1)
         return values.transpose(0, 1)
 
-    @torch.no_grad()
     def values(self, parameters: Mapping[str, float] | None = None, time: Any = None) -> np.ndarray:
         """[T, n, c] all components of all fields, at the times given or the default steps."""
+        return self._lifted([self.rom.lift], parameters, time)[0]
+
+    def band(self, parameters: Mapping[str, float] | None = None, time: Any = None) -> np.ndarray:
+        """[T, n, c] the half-widths of the error band around `values`."""
+        if self.rom.band is None:
+            raise InputError(
+                "This model has no error band. Train it with --ensemble 3 or more, and at least "
+                f"{LEAST_GEOMETRIES} geometries in the val split."
+            )
+        return self._lifted([partial(self.rom.band.half_width, self.rom)], parameters, time)[0]
+
+    @torch.no_grad()
+    def _lifted(
+        self, lifts: list[Callable[..., Tensor]], parameters: Mapping[str, float] | None, time: Any
+    ) -> np.ndarray:
+        """[lifts, T, n, c] from one pass over the basis."""
         coefficients = self._coefficients(parameters, time)
         # NumPy asks for huge pages, which makes a large result several times quicker to fill.
         shape = (len(coefficients), len(self.domain.pos), coefficients.shape[1])
-        values = np.empty(shape, dtype=np.float32)
+        values = np.empty((len(lifts), *shape), dtype=np.float32)
         for rows in placement.chunks(shape[1]):
-            field = self.rom.lift(self._basis(rows), coefficients)
-            torch.from_numpy(values)[:, rows] = field
+            basis = self._basis(rows)
+            for lift, result in zip(lifts, torch.from_numpy(values), strict=True):
+                result[:, rows] = lift(basis, coefficients)
         return values
 
     def predict(
         self, parameters: Mapping[str, float] | None = None, time: Any = None
     ) -> pv.UnstructuredGrid | pv.MultiBlock:
         """The mesh with each field under its own name; for several times, one block for each."""
-        values = self.values(parameters, time)
+        bands = [partial(self.rom.band.half_width, self.rom)] if self.rom.band else []
+        values = self._lifted([self.rom.lift, *bands], parameters, time).swapaxes(0, 1)
         if not self.rom.record.schema.unsteady:
             return self._with_fields(values[0])
         times = self.rom.record.times if time is None else np.ravel(time).tolist()
@@ -90,8 +117,13 @@ class BoundSurrogate:
         schema = self.rom.record.schema
         mesh = self.mesh.copy(deep=False)
         arrays = mesh.point_data if schema.location == "point" else mesh.cell_data
-        for name, array in self.rom.by_field(values).items():
-            arrays[name] = array
+        parts = {"": values[0]}
+        if self.rom.band:
+            parts |= {"_lower": values[0] - values[1], "_upper": values[0] + values[1]}
+        for suffix, part in parts.items():
+            for name, array in self.rom.by_field(part).items():
+                if not suffix or name + suffix not in schema.fields:
+                    arrays[name + suffix] = array
         mesh.set_active_scalars(next(iter(schema.fields)), preference=schema.location)
         if time is not None:
             mesh.field_data["TimeValue"] = [float(time)]

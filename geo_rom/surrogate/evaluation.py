@@ -1,6 +1,6 @@
 """Comparing a surrogate with the cases of a data set, from the cache alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -50,17 +50,22 @@ def case_parts(rom: "Surrogate", data: "MeshDataset", fraction: float) -> Iterat
         )
 
 
-def case_sums(rom: "Surrogate", data: "MeshDataset", fraction: float = 1.0) -> list[Tensor]:
-    """`metrics.error_sums` of each case."""
-    return [
-        metrics.merge_sums(
-            [
-                metrics.error_sums(rom.lift(basis, coefficients).transpose(0, 1), truth, weight)
-                for basis, coefficients, truth, weight in parts
-            ]
-        )
-        for parts in case_parts(rom, data, fraction)
-    ]
+def case_sums(
+    rom: "Surrogate",
+    data: "MeshDataset",
+    fraction: float = 1.0,
+    watch: Callable[[Tensor, Tensor, Tensor], None] | None = None,
+) -> list[Tensor]:
+    """`metrics.error_sums` of each case. `watch` sees each basis, coefficients and error."""
+
+    def sums(basis: Tensor, coefficients: Tensor, truth: Tensor, weight: Tensor) -> Tensor:
+        prediction = rom.lift(basis, coefficients).transpose(0, 1)
+        if watch:
+            watch(basis, coefficients, prediction - truth)
+        return metrics.error_sums(prediction, truth, weight)
+
+    cases = case_parts(rom, data, fraction)
+    return [metrics.merge_sums([sums(*part) for part in parts]) for parts in cases]
 
 
 def _columns(model: Schema, data: Schema) -> np.ndarray:

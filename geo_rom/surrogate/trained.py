@@ -16,6 +16,7 @@ from geo_rom.models.batch import Sites
 from geo_rom.models.build import build
 from geo_rom.models.rom import ROM
 from geo_rom.models.shape import Shape
+from geo_rom.surrogate.band import Band, Coverage
 from geo_rom.surrogate.evaluation import case_sums
 from geo_rom.surrogate.record import Record, with_tuples
 
@@ -30,20 +31,23 @@ class Surrogate:
     """What `fit` and `load` return. With several `members`, it predicts their mean.
 
     `shape` is the mesh as a function of the geometric parameters, where the cases share one.
+    `band` is an ensemble's calibrated error band, or None.
     """
 
     def __init__(self, members: Sequence[ROM], record: Record, shape: Shape | None = None) -> None:
         self.members = [member.cpu().eval() for member in members]
         self.record = record
         self.shape = shape
+        self.band: Band | None = None
 
     def predict(
         self, mesh: Any, parameters: Mapping[str, float] | None = None, *, time: Any = None
     ) -> Any:
         """A PyVista mesh with each field under its own name.
 
-        `mesh` is a path, a PyVista or meshio mesh, or an array of points. A time-dependent model
-        given several times, or none, returns a MultiBlock with one mesh for each step.
+        `mesh` is a path, a PyVista or meshio mesh, an array of points, or None for the mesh that
+        the model carries. A time-dependent model given several times, or none, returns a MultiBlock
+        with one mesh for each step. A `band` adds <field>_lower and <field>_upper.
         """
         from geo_rom.surrogate.bound import BoundSurrogate
 
@@ -59,8 +63,10 @@ class Surrogate:
 
     def evaluate(self, data: "MeshDataset", *, fraction: float = 1.0) -> metrics.Errors:
         """The errors on all cases of `data`, at a fixed random share of each one's nodes."""
-        sums = torch.cat(case_sums(self, data, fraction), dim=1)
-        return metrics.summarise(sums, self.record.schema.fields)
+        coverage = Coverage(self, self.band) if self.band else None
+        sums = case_sums(self, data, fraction, coverage.add if coverage else None)
+        errors = metrics.summarise(torch.cat(sums, dim=1), self.record.schema.fields)
+        return coverage.reported_in(errors) if coverage else errors
 
     def open(self, folder: str | os.PathLike[str], split: str = "all") -> "MeshDataset":
         """A data folder read with this model's options, or one split of it.
@@ -96,6 +102,7 @@ class Surrogate:
             "architecture": asdict(self.members[0].architecture),
             "members": [member.state_dict() for member in self.members],
             "shape": None if self.shape is None else self.shape.export(),
+            "band": self.band and asdict(self.band),
         }
         tensorfile.write(path, "model", FORMAT_VERSION, content)
 
@@ -152,7 +159,9 @@ def load(path: str | os.PathLike[str]) -> Surrogate:
     for member, state in zip(members, stored["members"], strict=True):
         member.load_state_dict(state)
     shape = None if stored["shape"] is None else Shape.restore(stored["shape"])
-    return Surrogate(members, Record.restore(stored["record"]), shape)
+    rom = Surrogate(members, Record.restore(stored["record"]), shape)
+    rom.band = stored["band"] and Band(**with_tuples(stored["band"]))
+    return rom
 
 
 def is_model(path: str | os.PathLike[str]) -> bool:
@@ -176,6 +185,7 @@ def describe(model: Surrogate | str | os.PathLike[str]) -> dict[str, Any]:
         "geometric": list(record.schema.geometric),
         "time_range": list(record.time_range) if record.schema.unsteady else None,
         "patches": list(record.schema.patches),
+        "band_level": rom.band.level if rom.band else None,
         "needs_mesh": rom.shape is None,
         "steps": record.steps,
         "seconds": round(record.seconds, 1),
