@@ -30,7 +30,7 @@ def draw(folder: Path) -> None:
     name = case.fields[0]
     samples = [last_step(file) for file in sorted(folder.glob("run_*"))[:2]]
     width, height = np.ptp(samples[0].points[:, :2], axis=0)
-    layout, size = ((2, 1), (8, 13 * height / width + 0.3)) if width > 2 else ((1, 2), (8, 3.3))
+    layout, size = ((2, 1), (8, 14.5 * height / width + 0.3)) if width > 2 else ((1, 2), (8, 3.3))
     figure, panels = plt.subplots(*layout, figsize=size, layout="constrained")
     for panel, sample in zip(panels, samples, strict=True):
         points, triangles, values = sample.points[:, :2], sample.regular_faces, sample[name]

@@ -5,6 +5,7 @@ import importlib
 import math
 import os
 import runpy
+import sys
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -85,6 +86,8 @@ def _find(name: str) -> type[Case]:
             f"There is no case '{name}'. Choose one of {', '.join(CASES)}, "
             "or give an existing file and its class as my_case.py:MyCase."
         )
+    if (beside := str(Path(file).resolve().parent)) not in sys.path:
+        sys.path.append(beside)  # The file may import its neighbours, as a script would.
     kind = runpy.run_path(file).get(title)
     if not (isinstance(kind, type) and issubclass(kind, Case)):
         raise InputError(f"{file} has no case '{title}'. Name a subclass of geo_rom.cases.Case.")
@@ -94,6 +97,10 @@ def _find(name: str) -> type[Case]:
         missing.append("physical or geometric")
     if missing:
         raise InputError(f"{name} is incomplete. Define its {', '.join(missing)}.")
+    if taken := sorted({"file", "split", "t"} & {*kind.physical, *kind.geometric}):
+        raise InputError(
+            f"{name} has a parameter '{taken[0]}', a name that cases.csv reserves. Rename it."
+        )
     return kind
 
 

@@ -25,7 +25,7 @@ BAFFLES = (1, 2, 3)
 class HeatExchanger(Case):
     """Quadratic temperature in a box whose baffles are held at g1, g2 and g3."""
 
-    mesh_size: float = 0.047
+    mesh_size: float = 0.0475
 
     physical: ClassVar[Ranges] = {
         "amplitude": (1, 2),

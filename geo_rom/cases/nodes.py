@@ -77,7 +77,7 @@ class Nodes:
         blocks = {kinds[0]: names.searchsorted(cells), kinds[1]: names.searchsorted(facets)}
         self.grid = pv.UnstructuredGrid(blocks, ng.CF((ng.x, ng.y, ng.z))(self._nodes))
         labels = [np.zeros(len(cells)), _patch_ids(mesh, patches)[boundary]]
-        self.grid.cell_data.set_array(np.concatenate(labels).astype(np.int32), PATCH_ARRAY)
+        self.grid.cell_data[PATCH_ARRAY] = np.concatenate(labels).astype(np.int32)
 
     def evaluate(self, function: ng.CoefficientFunction, location: Location) -> np.ndarray:
         """[n] or [n, components] float32 values. A boundary facet takes its cell's value."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from geo_rom.errors import InputError
 from geo_rom.files import atomic_path
 from geo_rom.geometry.domain import Location
 
@@ -43,6 +44,8 @@ class Simulation:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a steady result as `.vtu`, or a time series as `.vtkhdf`."""
+        if self.times is not None and Path(path).suffix != ".vtkhdf":
+            raise InputError(f"{path} cannot hold a time series. End its name in .vtkhdf.")
         with atomic_path(path) as scratch:
             if self.times is None:
                 self.snapshot().save(scratch)

@@ -149,6 +149,28 @@ def test_bad_input_names_its_cause_and_writes_nothing(tmp_path, arguments, cause
     assert not list(tmp_path.iterdir())
 
 
+def test_a_users_case_imports_its_neighbours(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "my_constants.py").write_text("FACTOR = -1")
+    case = load_case(variant(tmp_path, "parameters['source'] *= __import__('my_constants').FACTOR"))
+    assert case.simulate({"source": 1, "radius": 0.2}).fields["temperature"].mean() < 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("class HoledSquare", "class Other", "no case 'HoledSquare'"),
+        ("def solve", "def run", "Define its solve"),
+        ('"source"', '"t"', "reserves"),
+        ('("wall", "hole")', '("wall",)', "boundaries .'hole'"),
+    ],
+)
+def test_a_mistake_in_a_users_case_is_named(tmp_path, old, new, cause):
+    (tmp_path / "mine.py").write_text(EXAMPLE.read_text().replace(old, new))
+    with pytest.raises(InputError, match=cause):
+        generate(f"{tmp_path / 'mine.py'}:HoledSquare", tmp_path / "runs", **SETTINGS)
+
+
 def test_a_folder_runs_its_users_code_only_when_allowed(whole):
     with pytest.raises(InputError, match="run_code"):
         case_of_folder(whole)
