@@ -13,7 +13,7 @@ def demo(
     minutes: Annotated[float, Option(help="How long to train.")] = 1.0,
 ) -> None:
     """Learn the flow past an ellipse, from meshes to a prediction. Needs no solver or download."""
-    from geo_rom import MeshDataset, fit
+    from geo_rom import MeshDataset, fit, viz
     from geo_rom import demo as flow
     from geo_rom.surrogate import output
 
@@ -27,3 +27,6 @@ def demo(
     prediction = rom.predict(mesh, {"length": 0.9, "thickness": 0.3, "angle": 12})
     output.write(prediction, out / "prediction.vtu")
     print(f"Wrote {out / 'prediction.vtu'}: a new shape, on {mesh.n_points:,} nodes")
+
+    viz.report(rom, data.split("test"), out / "report.html")
+    print(f"Wrote {out / 'report.html'}: open it in a browser")
