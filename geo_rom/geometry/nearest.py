@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 _FACETS_PER_VERTEX = 8
+_FEW_VERTICES, _THINNING = 2048, 8
 
 
 class NearestFacet:
@@ -28,17 +29,37 @@ class NearestFacet:
         self._tree = KDTree(coordinates[vertices], leafsize=32, balanced_tree=False)
         inward = coordinates[facets].mean(axis=1)[self._incident] - self._tree.data[:, None]
         self._inward = inward / np.linalg.norm(inward, axis=-1, keepdims=True).clip(1e-300)
+        self._coarse = None
+        if len(vertices) > _FEW_VERTICES:
+            self._kept = self._tree.indices[::_THINNING]
+            self._coarse = KDTree(self._tree.data[self._kept], balanced_tree=False)
+            self._reach = self._coarse.query(self._coarse.data, k=[4])[0][:, 0]
+            corners = coordinates[facets[self._incident[self._kept, 0]]]
+            tangents = np.linalg.qr((corners[:, 1:] - corners[:, :1]).mT).Q
+            self._to_plane = tangents @ tangents.mT
 
     def __call__(self, points: Tensor) -> Tensor:
         """[n, d] points to [n, d] vectors."""
         query = points.detach().numpy()
-        workers = torch.get_num_threads() if len(query) > 4096 else 1
-        vertex = self._tree.query(query, workers=workers)[1]
+        vertex = self._vertex(query)
         alignment = np.einsum("nfd,nd->nf", self._inward[vertex], query - self._tree.data[vertex])
         facet = torch.from_numpy(self._incident[vertex, alignment.argmax(axis=1)])
         corners = (self._corners[facet] - points[:, None]).permute(1, 2, 0).contiguous()
         project = (torch.clone, _on_segment, _on_triangle)[len(corners) - 1]
         return project(*corners).T
+
+    def _vertex(self, query: np.ndarray) -> np.ndarray:
+        """A tree is slow to search from far away, so far points first drop onto the surface."""
+        workers = torch.get_num_threads() if len(query) > 4096 else 1
+        if self._coarse is None:
+            return self._tree.query(query, workers=workers)[1]
+        distance, rough = self._coarse.query(query, workers=workers)
+        start = self._coarse.data[rough]
+        foot = start + np.einsum("nij,nj->ni", self._to_plane[rough], query - start)
+        near = distance < self._reach[rough]
+        fine = self._tree.query(np.where(near[:, None], query, foot), workers=workers)[1]
+        better = np.linalg.norm(self._tree.data[fine] - query, axis=1) <= distance
+        return np.where(better, fine, self._kept[rough])
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:

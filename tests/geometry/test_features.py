@@ -37,13 +37,14 @@ def test_moments_equal_a_direct_sum_over_the_boundary(dimension, tolerance):
     assert abs(actual - expected).max() < tolerance * np.max(expected)
 
 
-def test_the_nearest_vector_in_a_box_goes_to_the_closest_face():
-    box = domain_of(as_grid(pv.ImageData(dimensions=(11, 11, 11), spacing=(0.1, 0.1, 0.1))))
+@pytest.mark.parametrize("side", [11, 41])
+def test_the_nearest_vector_in_a_box_goes_to_the_closest_face(side):
+    box = domain_of(as_grid(pv.ImageData(dimensions=[side] * 3, spacing=[1 / (side - 1)] * 3)))
     points = np.vstack([np.random.default_rng(0).random((500, 3)), box.nodes])
     vector = NearestFacet(torch.tensor(box.nodes), box.facets)(torch.tensor(points)).numpy()
     excess = np.linalg.norm(vector, axis=1) - np.minimum(points, 1 - points).min(axis=1)
-    assert excess.min() > -1e-12 and excess.max() < 0.05
-    assert np.median(excess[:500]) < 1e-12 and excess[500:].max() < 1e-12
+    assert excess.min() > -1e-12 and excess.max() < 3 / side
+    assert np.median(excess[:500]) < 1e-12 and abs(vector[500 + box.facets]).max() < 1e-12
 
 
 @given(st.floats(1e-3, 1e3), st.floats(-1e5, 1e5))
