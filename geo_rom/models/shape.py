@@ -110,6 +110,12 @@ class Shape(Resizable):
         """ξ to all sites [n, d], those of zero weight too, as in a `Domain`. Differentiable."""
         return self._values(xi, self._pos).view(self.template.pos.shape)
 
+    def weight(self, xi: Tensor) -> Tensor:
+        """ξ to the weights [n] of all sites. Differentiable."""
+        live = torch.from_numpy(self._live).to(self.mean.device)
+        logarithms = self._values(xi, slice(self._pos.stop, None))
+        return logarithms.new_zeros(len(live)).masked_scatter(live, logarithms.exp())
+
     def domain(self, xi: np.ndarray) -> Domain:
         """The mesh at ξ [g]."""
         values = self._values(torch.tensor(xi, device=self.mean.device), slice(None)).cpu().numpy()

@@ -38,16 +38,16 @@ class BoundSurrogate:
                 patch_array=schema.patch_array,
                 patch_ids=schema.patch_ids,
             )
-            topology = meshes.topology(self.mesh) if rom.record.topology else ""
+            self.topology = meshes.topology(self.mesh) if rom.record.topology else ""
         elif rom.shape is not None:
-            self.domain, topology = rom.shape.domain(self.xi), rom.record.topology or ""
+            self.domain, self.topology = rom.shape.domain(self.xi), rom.record.topology or ""
             self.mesh = fleshed_out(rom.shape.skeleton, self.domain).grid()
         else:
             raise InputError(
                 "This model carries no mesh, because its training meshes are not one mesh that "
                 "moves with the geometric parameters. Give a mesh to predict on."
             )
-        self._basis = placement.on_domain(rom, self.domain, self.xi, topology)
+        self._basis = placement.on_domain(rom, self.domain, self.xi, self.topology)
         if keep:
             self._basis = self.basis().__getitem__
 
@@ -59,6 +59,10 @@ class BoundSurrogate:
         for rows in placement.chunks(len(self.domain.pos)):
             values[:, rows] = self._basis(rows).transpose(0, 1)
         return values.transpose(0, 1)
+
+    def basis_at(self, rows: np.ndarray) -> Tensor:
+        """[rows, c, N] the basis functions at some of the sites."""
+        return torch.cat([self._basis(rows[part]) for part in placement.chunks(len(rows))])
 
     def values(self, parameters: Mapping[str, float] | None = None, time: Any = None) -> np.ndarray:
         """[T, n, c] all components of all fields, at the times given or the default steps."""

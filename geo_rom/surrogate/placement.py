@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from geo_rom.datasets.trajectory import Schema, Trajectory
@@ -57,6 +58,32 @@ def on_case(rom: "Surrogate", case: Trajectory, schema: Schema, xi: np.ndarray) 
         return torch.from_numpy(case.x[rows].take(columns, axis=1))
 
     return _direct(rom, case.pos, features, xi, np.arange(len(used)))
+
+
+def graph_inputs(
+    rom: "Surrogate", domain: Domain, xi: np.ndarray, topology: str
+) -> dict[str, np.ndarray]:
+    """What `on_domain` feeds the networks, and how it interpolates, for an exported model."""
+    _check_space(rom.record.schema, domain.axes)
+    used, inputs = domain.weight > 0, {}
+    if rom.record.topology is not None:
+        matrix = sparse.eye_array(used.sum(), format="csr")
+        nearest = _nearest_used(domain.pos, used)
+        if _is_foreign(rom, domain.pos, used, xi, topology):
+            from geo_rom.geometry.interpolation import interpolation_matrix
+
+            assert rom.shape is not None
+            targets, domain = domain.pos[used], rom.shape.domain(xi)
+            matrix, used = interpolation_matrix(domain, targets), domain.weight > 0
+        sizes = np.diff(matrix.indptr)
+        filled = np.arange(sizes.max()) < sizes[:, None]
+        stencil, share = np.zeros(filled.shape, np.int64), np.zeros(filled.shape, np.float32)
+        stencil[filled], share[filled] = matrix.indices, matrix.data
+        inputs = {"stencil": stencil[nearest], "share": share[nearest]}
+    rows = used if inputs else slice(None)
+    if rom.reads_boundary:
+        inputs["features"] = _features(rom, domain)(rows).numpy()
+    return {"points": domain.pos[rows], **inputs}
 
 
 def _is_foreign(

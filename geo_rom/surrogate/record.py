@@ -30,6 +30,8 @@ class Record:
     """The connectivity that all cases share, if the basis is tied to it."""
     seen: dict[str, list[str]]
     """`keys` of the cases in "train" and "val", so that no test ever includes them."""
+    ties: dict[str, Any] | None = None
+    """The parameters that move together in the training cases: see `ties_of`."""
     seed: int = 0
     steps: int = 0
     seconds: float = 0.0

@@ -8,6 +8,7 @@ import numpy as np
 from geo_rom.datasets.dataset import MeshDataset
 from geo_rom.models.shape import Shape
 from geo_rom.surrogate.record import Record
+from geo_rom.surrogate.ties import ties_of
 
 
 def shared_shape(train: MeshDataset) -> Shape | None:
@@ -33,6 +34,7 @@ def record_of(train: MeshDataset, val: MeshDataset, *, tied: bool) -> Record:
         time_range=(min(float(c.times[0]) for c in cases), max(float(c.times[-1]) for c in cases)),
         topology=cases[0].topology if tied else None,
         seen={},
+        ties=ties_of(schema.physical + schema.geometric, table),
         seed=train.seed,
     )
     seen = {"train": train, "val": val}
