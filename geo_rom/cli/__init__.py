@@ -10,12 +10,15 @@ import typer
 
 from geo_rom.cli.demo import demo
 from geo_rom.cli.evaluate import evaluate
+from geo_rom.cli.export import export
 from geo_rom.cli.generate import generate
 from geo_rom.cli.inspect import inspect, pack
+from geo_rom.cli.optimize import optimize
 from geo_rom.cli.plot import plot
 from geo_rom.cli.predict import predict
 from geo_rom.cli.report import report
 from geo_rom.cli.study import study
+from geo_rom.cli.sweep import sweep
 from geo_rom.cli.train import train
 from geo_rom.cli.view import view
 from geo_rom.errors import DivergedError, InputError
@@ -44,6 +47,9 @@ app.command()(generate)
 app.command()(study)
 app.command()(inspect)
 app.command()(pack)
+app.command()(sweep)
+app.command()(optimize)
+app.command()(export)
 
 
 def main() -> None:

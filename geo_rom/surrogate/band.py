@@ -37,8 +37,11 @@ class Band:
 
     def half_width(self, rom: "Surrogate", basis: Tensor, coefficients: Tensor) -> Tensor:
         """[T, n, c] from a basis [n, c, N] and one case's coefficients [T, c, N]."""
-        factor, floor = basis.new_tensor([self.factor, self.floor])
-        return factor * (spread(rom, basis, coefficients) + floor)
+        return self.around(member_fields(rom, basis, coefficients))
+
+    def around(self, fields: Tensor) -> Tensor:
+        """[T, n, c] half-widths from the members' fields [K, T, n, c]."""
+        return torch.tensor(self.factor) * (_spread(fields) + torch.tensor(self.floor))
 
     @classmethod
     def calibrate(cls, rom: "Surrogate", data: "MeshDataset", fraction: float = 1.0) -> Self | None:
@@ -60,12 +63,18 @@ class Band:
         return cls(level=LEVEL, geometries=len(chosen), factor=factor, floor=floor)
 
 
-def spread(rom: "Surrogate", basis: Tensor, coefficients: Tensor) -> Tensor:
-    """[T, n, c] the standard deviation of the members' fields."""
+def member_fields(rom: "Surrogate", basis: Tensor, coefficients: Tensor) -> Tensor:
+    """[K, T, n, c] each member's field, less the offset."""
     count = len(rom.members)
-    shares = zip(coefficients.chunk(count, dim=-1), basis.chunk(count, dim=-1), strict=True)
+    shares = zip(
+        (count * coefficients).chunk(count, dim=-1), basis.chunk(count, dim=-1), strict=True
+    )
     fields = torch.stack([a.transpose(0, 1) @ v.permute(1, 2, 0) for a, v in shares])
-    return count * fields.sub_(fields.mean(dim=0)).square_().mean(dim=0).sqrt_().permute(1, 2, 0)
+    return fields.permute(0, 2, 3, 1)
+
+
+def _spread(fields: Tensor) -> Tensor:
+    return (fields - fields.mean(dim=0)).square_().mean(dim=0).sqrt_()
 
 
 class Coverage:
@@ -117,7 +126,8 @@ def _sample(
     for parts in case_parts(rom, data, fraction):
         for basis, coefficients, truth, _ in parts:
             error = (rom.lift(basis, coefficients) - truth.transpose(0, 1)).abs()
-            both = torch.stack([error, spread(rom, basis, coefficients)]).flatten(1, 2).numpy()
+            spread = _spread(member_fields(rom, basis, coefficients))
+            both = torch.stack([error, spread]).flatten(1, 2).numpy()
             count = min(both.shape[1], int(share * both.shape[1]) + 1)
             kept.append(both[:, rng.choice(both.shape[1], count, replace=False)])
     return np.concatenate(kept, axis=1, dtype=np.float64)
