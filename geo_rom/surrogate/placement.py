@@ -1,6 +1,7 @@
 """Evaluating a model's basis on one geometry, a bounded number of points at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,10 +38,9 @@ def on_domain(rom: "Surrogate", domain: Domain, xi: np.ndarray, topology: str) -
     used = domain.weight > 0
     if _is_foreign(rom, domain.pos, used, xi, topology):
         return _interpolated(rom, domain.pos, xi, used)
-    features = _features(rom, domain)
-    if rom.record.topology is None:
-        return _direct(rom, domain.pos, features, xi, None)
-    return _direct(rom, domain.pos, features, xi, _nearest_used(domain.pos, used))
+    domain = _as_trained(rom, domain)
+    node = None if rom.record.topology is None else _nearest_used(domain.pos, used)
+    return _direct(rom, domain.pos, _features(rom, domain), xi, node)
 
 
 def on_case(rom: "Surrogate", case: Trajectory, schema: Schema, xi: np.ndarray) -> Placement:
@@ -80,10 +80,18 @@ def graph_inputs(
         stencil, share = np.zeros(filled.shape, np.int64), np.zeros(filled.shape, np.float32)
         stencil[filled], share[filled] = matrix.indices, matrix.data
         inputs = {"stencil": stencil[nearest], "share": share[nearest]}
-    rows = used if inputs else slice(None)
+    domain, rows = _as_trained(rom, domain), used if inputs else slice(None)
     if rom.reads_boundary:
         inputs["features"] = _features(rom, domain)(rows).numpy()
     return {"points": domain.pos[rows], **inputs}
+
+
+def _as_trained(rom: "Surrogate", domain: Domain) -> Domain:
+    """Move sites with no weight, such as boundary cells, to the nearest that training could see."""
+    used = domain.weight > 0
+    if used.all() or (rom.record.topology is None and domain.location == "point"):
+        return domain
+    return replace(domain, pos=domain.pos[used][_nearest_used(domain.pos, used)])
 
 
 def _is_foreign(
