@@ -52,10 +52,6 @@ class Modes(NamedTuple):
 class Basis(nn.Module):
     """N functions of position for each component of the field."""
 
-    def gain(self) -> Tensor | float:
-        """[c, N] the units of the coefficients that the autoencoder works in."""
-        return 1.0
-
     def modes(self, sites: Sites) -> Modes:
         """The functions at the sites, ready to project and lift."""
         raise NotImplementedError

@@ -32,12 +32,12 @@ class DLROM(ROM):
 
     def encode(self, coefficients: Tensor) -> Tensor:
         """ψ†: [..., c, N] to [..., latent]."""
-        return self.encoder((coefficients / self.basis.gain()).flatten(-2))
+        return self.encoder(coefficients.flatten(-2))
 
     def decode(self, latent: Tensor, mu: Tensor) -> Tensor:
         """ψ: [B, T, latent] to [B, T, c, N], as a₀ + Σⱼ gⱼ aⱼ for the linear entries g of μ."""
         shape = (-1, self.sizes.components, self.architecture.modes)
-        terms = self.decoder(latent).unflatten(-1, shape) * self.basis.gain()
+        terms = self.decoder(latent).unflatten(-1, shape)
         if not self.sizes.linear:
             return terms[:, :, 0]
         factors = self.linear_scaler(mu[:, list(self.sizes.linear)]).to(terms.dtype)

@@ -18,18 +18,12 @@ class PODBasis(Basis):
     """[sites, c, N]"""
     weight: Tensor
     """[sites], summing to one."""
-    units: Tensor
 
     def __init__(self, sizes: Sizes, architecture: Architecture) -> None:
         super().__init__()
         shape = sizes.components, architecture.modes
         self.register_buffer("values", torch.zeros(sizes.shared_sites, *shape))
         self.register_buffer("weight", torch.zeros(sizes.shared_sites))
-        self.register_buffer("units", torch.ones(shape))
-
-    def gain(self) -> Tensor:
-        """POD coefficients span decades, and these units bring them closer."""
-        return self.units
 
     def modes(self, sites: Sites) -> Modes:
         """The rows `sites.node`. Without node numbers, each graph must be the whole mesh."""

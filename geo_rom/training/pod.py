@@ -82,16 +82,15 @@ def _blocks(model: ROM, cases: Sequence[Trajectory], root: Tensor) -> Iterator[T
 
 
 def fit_basis(model: ROM, cases: Sequence[Trajectory]) -> Tensor:
-    """Fill the table of a POD-DL-ROM, and return the coefficients [snapshots, c, N]."""
+    """Fill the table of a POD-DL-ROM, and return the coefficients [snapshots, c, N].
+
+    The decoder works in these units. Scaling each coefficient by its spread, or by the root of
+    that, trains no better: the loss already weighs them as the error does.
+    """
     basis = model.basis
     assert isinstance(basis, PODBasis)
     basis.values, basis.weight, coefficients = decompose(model, cases, model.architecture.modes)
-    # Between the raw coefficients, whose small ones drown in the decoder's noise, and equal ones.
-    basis.units = coefficients.square().mean(dim=0).clamp(min=1e-12).pow(POWER).float()
     return coefficients
-
-
-POWER = 0.25
 
 
 def projection_errors(model: ROM, cases: Sequence[Trajectory]) -> metrics.Errors:

@@ -48,7 +48,6 @@ def fit_pod_rbf(sizes: Sizes, cases: Sequence[Trajectory], *, modes: int | None 
     model.scores.weights = model.scores.weights[:, :rank].clone()
     model.patterns = patterns[:rank].unflatten(1, rows.shape[1:])[..., :count].float().contiguous()
     model.basis.values, model.basis.weight = values[..., :count].contiguous(), weight
-    model.basis.units = torch.ones(sizes.components, count)
     model.architecture = replace(model.architecture, modes=count)
     return model
 
