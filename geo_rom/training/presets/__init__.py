@@ -56,7 +56,8 @@ def override(settings: Settings, table: Mapping[str, Any], *, prefix: str) -> Se
             value = override(getattr(settings, key), value, prefix=f"{prefix}{key}.")
         elif wanted := _unmet(key, value, kinds[key]):
             raise InputError(f"{prefix}{key} is {value!r}. Give {wanted}.")
-        settings = replace(settings, **{key: tuple(value) if isinstance(value, list) else value})
+        change: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value}
+        settings = replace(settings, **change)
     return settings
 
 
