@@ -1,12 +1,18 @@
 """Keeping freed memory at hand for the next step."""
 
-import numpy as np
+import ctypes
+import platform
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def reuse_freed_blocks() -> None:
-    """Make glibc's allocator keep up to 62 MB of freed memory. Elsewhere this does nothing.
+    """Let glibc's allocator keep up to 256 MB of freed memory, for the rest of the process.
 
     It otherwise returns each step's activations to the system and faults them in again, which is a
-    third of the step. Freeing one large block raises its thresholds: see mallopt(3).
+    third of the step. See mallopt(3).
     """
-    np.empty(31 * 2**20, dtype=np.uint8)
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)

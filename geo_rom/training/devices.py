@@ -33,11 +33,3 @@ def launch(device: str) -> Fabric:
     fabric = Fabric(accelerator=kind, strategy="ddp", devices=world // nodes, num_nodes=nodes)
     fabric.launch()
     return fabric
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether the processor multiplies bfloat16 natively. Emulation is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

@@ -12,11 +12,13 @@ class Recipe:
 
     architecture: Architecture = field(default_factory=Architecture)
 
-    cases_per_step: int = 32
-    points_per_case: int = 128
+    cases_per_step: int = 64
+    points_per_case: int = 64
     """Drawn afresh in each step; 0 takes every point."""
     times_per_case: int = 64
     """Drawn afresh in each step, where a case has more."""
+    snapshots_per_step: int = 1024
+    """Beyond this many cases × times, a step takes fewer cases and more points of each."""
 
     loss: Literal["relative", "summed"] = "relative"
     latent_weight: float = 0.01
@@ -29,12 +31,12 @@ class Recipe:
     """Whether the decoder makes use of the parameters that the data set declares linear."""
 
     optimizer: Literal["soap", "adam"] = "soap"
-    rate: float = 3e-3
+    rate: float = 1e-2
     schedule: Literal["linear", "constant"] = "linear"
-    """A short warm-up and then a straight line to zero at the end of the budget, or neither."""
-    betas: tuple[float, float] = (0.95, 0.99)
+    """A short warm-up and then a decay to zero at the end of the budget, or neither."""
+    betas: tuple[float, float] = (0.9, 0.99)
     weight_decay: float = 0.01
     clip: float = 1.0
     """The largest gradient norm; 0 for no limit."""
     bfloat16: bool = True
-    """Use it for the middle layers during training, where the processor has it."""
+    """Train in it where the processor has it, until its rounding shows in the loss."""

@@ -91,11 +91,20 @@ class Sampler:
     """Step k's batch is a function of the seed and k alone, so a resumed run repeats nothing."""
 
     def __init__(
-        self, pool: Pool, *, cases: int, points: int, times: int, seed: Sequence[int]
+        self,
+        pool: Pool,
+        *,
+        cases: int,
+        points: int,
+        times: int,
+        snapshots: int = 1024,
+        seed: Sequence[int],
     ) -> None:
-        self.pool, self.cases, self.points, self.seed = pool, cases, points, seed
+        self.pool, self.seed = pool, seed
         self.lengths = np.array([len(case.times) for case in pool.cases])
         self.times = min(times, int(self.lengths.max()))
+        self.cases = min(cases, max(1, snapshots // self.times))
+        self.points = points * cases // self.cases
 
     def draw(self, step: int) -> tuple[Batch, np.ndarray]:
         """A batch, and the [B, T] numbers of its snapshots among all those of the pool."""

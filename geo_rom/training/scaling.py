@@ -36,7 +36,9 @@ def fit_scalers(model: DLROM, pool: Pool, recipe: Recipe, *, table: Pool | None 
         _or_one(mu[:, list(model.sizes.linear)].square().mean(0).sqrt())
     )
     if isinstance(model.basis, CGABasis):
-        model.basis.xi_scaler.load_state_dict(reduced.xi_scaler.state_dict())
+        # Boundary features tell the basis the shape too, and generalise better than ξ does.
+        own = gain**2 if len(model.basis.feature_gain) else gain
+        fit_scaler(model.basis.xi_scaler, xi, ranged=ranged, gain=own, logarithms=True)
         _fit_basis(model.basis, pool, ranged)
 
 
