@@ -1,4 +1,4 @@
-"""Figures, the report and the browser viewer. Only `Figure.save` and `Figure.plotter` use OpenGL."""
+"""Figures, the report and the browser viewer. Only saved figures and plotters need OpenGL."""
 
 from geo_rom.viz.cuts import Cut
 from geo_rom.viz.figure import Figure

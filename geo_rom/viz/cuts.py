@@ -109,7 +109,7 @@ def camera(body: Body, look: str | None = None) -> np.ndarray:
 
 
 def window(bodies: list[Body], frame: np.ndarray) -> np.ndarray:
-    """[2, 3] the least and greatest coordinates of the bodies in a camera's frame, with a margin."""
+    """[2, 3] the bodies' least and greatest coordinates in a camera's frame, with a margin."""
     seen = np.vstack([body.surface.points for body in bodies]) @ frame.T
     middle, extent = (seen.min(axis=0) + seen.max(axis=0)) / 2, np.ptp(seen, axis=0)
     size = extent[:2].max() or 1.0

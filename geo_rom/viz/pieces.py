@@ -107,7 +107,7 @@ class Simplices:
             for cell in table.get((low.shape[1], count), ()):
                 rows = np.flatnonzero(counts == count)
                 corners = np.take_along_axis(self.corners[rows], np.argsort(1 - low[rows]), axis=1)
-                ends.append(corners[:, [[int(a), int(b)] for a, b in cell.split()]])
+                ends.append(corners[:, np.array([list(map(int, edge)) for edge in cell.split()])])
                 parents.append(rows)
         return self._piece(np.concatenate(ends), np.concatenate(parents), height)
 

@@ -39,8 +39,8 @@ def morphed_back(
     cases = first.data.cases
     if morph is None and first.body.dimension and len({case.topology for case in cases}) == 1:
         some = range(min(len(cases), _AVERAGED))
-        nodes = sum(first.data.domain(case).nodes for case in some) / len(some)
-        if not _tangled(first.bound.domain, np.asarray(nodes)):
+        nodes = np.asarray(sum(first.data.domain(case).nodes for case in some)) / len(some)
+        if not _tangled(first.bound.domain, nodes):
             mean = Body(replace(first.bound.domain, nodes=nodes), first.bound.mesh)
             return [(mean, table) for table in tables]
     morph = morph or _known_morph(first)

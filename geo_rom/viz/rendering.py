@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyvista as pv
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
@@ -28,7 +29,7 @@ window.Render()
 raise SystemExit(not window.SupportsOpenGL())
 """
 _MOST_PAINTED = 300_000
-_LIGHT = {"ambient": 0.5, "diffuse": 0.58}
+_LIGHT: dict[str, Any] = {"ambient": 0.5, "diffuse": 0.58}
 
 
 @dataclass(frozen=True)
@@ -76,23 +77,27 @@ def add_panel(plotter: pv.Plotter, panel: Panel, *, pixels: int, **options: Any)
     """Add a panel's actors to a view that is `pixels` wide."""
     scene, body = panel.scene, panel.scene.body
     if scene.walls:
-        culling = "front" if body.dimension == 3 else None
+        culling: Any = "front" if body.dimension == 3 else None
         plotter.add_mesh(_poly(body.surface), color="#e4e6ea", culling=culling, **_LIGHT)
     if len(body.outline.cells):
-        line = {"color": "#30343c", "line_width": max(1, pixels / 700), "lighting": False}
+        line: dict[str, Any] = {
+            "color": "#30343c",
+            "line_width": max(1, pixels / 700),
+            "lighting": False,
+        }
         plotter.add_mesh(_poly(body.outline), **line).mapper.SetResolveCoincidentTopology(1)
     if len(scene.piece.cells):
         plotter.add_mesh(
             _poly(scene.piece),
             scalars=panel.values,
             preference="point",
-            cmap=panel.scale.colours,
+            cmap=colormaps[panel.scale.colours],
             clim=panel.scale.limits,
             culling="front" if scene.hollow else None,
             lighting=scene.lit,
             point_size=pixels * _dot(scene.piece),
             render_points_as_spheres=body.dimension == 0,
-            line_width=pixels / 150,
+            line_width=pixels / 80,
             **_LIGHT,
             **options,
         )
@@ -121,7 +126,9 @@ def photographer(frame: np.ndarray, window: np.ndarray, pixels: int) -> Iterator
         add_panel(plotter, panel, pixels=pixels, show_scalar_bar=False, render=False)
         aim(plotter, frame, window)
         plotter.render()
-        axes.imshow(plotter.screenshot(), extent=tuple(window.T[:2].ravel()), aspect="auto")
+        axes.imshow(
+            np.array(plotter.screenshot()), extent=tuple(window.T[:2].ravel()), aspect="auto"
+        )
 
     try:
         yield draw
@@ -135,16 +142,17 @@ def paint(axes: Axes, panel: Panel, frame: np.ndarray) -> None:
     own = np.arange(len(whole.points)).repeat(2).reshape(-1, 2)
     piece = Piece(whole.points, whole.cells, own, whole.share).coarsened(_MOST_PAINTED)
     seen, values, scale = piece.points @ frame.T, piece.sample(panel.values), panel.scale
-    cells = piece.cells[np.argsort(seen[piece.cells, 2].mean(axis=1))]
+    x, y, depth = seen.T
+    cells = piece.cells[np.argsort(depth[piece.cells].mean(axis=1))]
     style: dict[str, Any] = {"cmap": scale.colours, "norm": Normalize(*scale.limits)}
     if cells.shape[1] == 1:
         size = (72 * axes.bbox.width / axes.figure.dpi * _dot(piece)) ** 2
-        axes.scatter(*seen[cells[:, 0], :2].T, size, values[cells[:, 0]], linewidths=0, **style)
+        axes.scatter(x[cells], y[cells], size, values[cells], linewidths=0, **style)
     elif cells.shape[1] == 2:
         means = values[cells].mean(axis=1)
-        axes.add_collection(LineCollection(list(seen[cells, :2]), array=means, lw=5, **style))
+        axes.add_collection(LineCollection(list(seen[cells, :2]), array=means, lw=9, **style))
     elif len(cells):
-        axes.tripcolor(*seen[:, :2].T, values, triangles=cells, shading="gouraud", **style)
+        axes.tripcolor(x, y, values, triangles=cells, shading="gouraud", **style)
 
 
 def _dot(piece: Piece) -> float:
