@@ -39,7 +39,8 @@ def optimize(
     as_json: arguments.Json = False,
 ) -> None:
     """Find the best design within the trained ranges, or the one that fits sensor readings."""
-    options = space_of(settings, ranges, box, seed) | {"evaluations": evaluations, "progress": True}
+    options = space_of(settings, ranges, box, seed)
+    options.update(evaluations=evaluations, progress=True)
     if sum(goal is not None for goal in (minimize, maximize, sensors)) != 1:
         raise InputError("Give one of --minimize, --maximize and --sensors.")
     if sensors and constraint:

@@ -79,8 +79,9 @@ def sweep(
         tables.write_table(out, dict(zip(headings, zip(*rows, strict=True), strict=True)))
         print(f"Wrote {out}: Sobol indices of {', '.join(found)}")
         return
+    texts: dict[str, list[str]] = {}
     if designs is None:
-        table, texts, files = design.sample(rom, samples, **space), {}, None
+        table, files = design.sample(rom, samples, **space), None
     else:
         table, texts, files = tables.read_designs(designs, rom.record)
         if twice := [name for name in space["fixed"] if name in table]:

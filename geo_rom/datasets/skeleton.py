@@ -34,10 +34,10 @@ def fleshed_out(skeleton: Arrays, domain: Domain) -> GridArrays:
     for key, values in skeleton.items():
         group, _, name = key.partition("/")
         parts.setdefault(group, {})[name] = values.copy()
-    lists = [
-        Ragged.of_sizes(parts[name]["sizes"], parts[name]["values"].astype(np.int64))
+    held: dict[str, Any] = {
+        name: Ragged.of_sizes(parts[name]["sizes"], parts[name]["values"].astype(np.int64))
         for name in _LISTS
         if name in parts
-    ]
-    data = {place: parts[place] for place in _DATA if place in parts}
-    return GridArrays(points, skeleton["types"].copy(), *lists, **data)
+    }
+    held |= {place: parts[place] for place in _DATA if place in parts}
+    return GridArrays(points, skeleton["types"].copy(), **held)

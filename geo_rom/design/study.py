@@ -13,6 +13,7 @@ from geo_rom.design.frames import Frame, OutsideError, Support
 from geo_rom.design.quantities import Function, Quantity, State, Wanted, name_of
 from geo_rom.errors import InputError
 from geo_rom.surrogate import Surrogate
+from geo_rom.surrogate.placement import chunks
 
 _SNAPSHOTS_AT_ONCE, _VALUES_AT_ONCE = 2**12, 2**23
 
@@ -33,7 +34,11 @@ class Study:
         record = rom.record
         if not wanted:
             raise InputError("Give at least one quantity, such as mean(FIELD).")
-        self.names = [name_of(one) for one in wanted]
+        first: dict[str, Wanted] = {}
+        self.names = [
+            name if first.setdefault(name, one) == one else f"{name} {number}"
+            for number, (name, one) in enumerate(((name_of(q), q) for q in wanted), start=1)
+        ]
         self.quantities = [Quantity.parse(q, record) if isinstance(q, str) else q for q in wanted]
         for quantity in self.quantities:
             if isinstance(quantity, Quantity):
@@ -151,10 +156,15 @@ def _reduction(rom: Surrogate, quantity: Quantity, basis: Tensor, weight: Tensor
     """What is linear in the field applies to the basis once, so a design costs N products."""
     columns, kind = quantity.columns(rom.record), quantity.kind
     total = weight.sum() if kind == "integral" else 1
-    basis, share, offset = basis[:, columns], weight / weight.sum(), rom.offset[columns]
+    share, offset = weight / weight.sum(), rom.offset[columns]
     if kind == "probe" or (kind in ("mean", "integral") and len(columns) == 1):
-        basis = torch.tensordot(share, basis.double(), dims=1)[None].to(basis.dtype)
-        share = share.new_ones(1)
+        sums = (
+            torch.tensordot(share[rows], basis[rows, columns].double(), dims=1)
+            for rows in chunks(len(share))
+        )
+        basis, share = torch.stack([*sums]).sum(dim=0)[None].to(basis.dtype), share.new_ones(1)
+    else:
+        basis = basis[:, columns]
     times = torch.tensor(quantity.times(rom.record), dtype=torch.float64)
     table = basis.permute(1, 2, 0).contiguous()
 

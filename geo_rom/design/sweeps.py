@@ -57,11 +57,7 @@ def sweep(
     if study.outside:
         missed = np.isnan(values).any(axis=1).sum()
         warnings.warn(f"A probe is outside {missed} of the designs, and NaN there.", stacklevel=2)
-    names = [
-        name if study.names.index(name) == number else f"{name} {number + 1}"
-        for number, name in enumerate(study.names)
-    ]
-    return dict(zip(names, values.T, strict=True))
+    return dict(zip(study.names, values.T, strict=True))
 
 
 def sensitivity(

@@ -62,7 +62,13 @@ class BoundSurrogate:
 
     def basis_at(self, rows: np.ndarray) -> Tensor:
         """[rows, c, N] the basis functions at some of the sites."""
-        return torch.cat([self._basis(rows[part]) for part in placement.chunks(len(rows))])
+        if len(rows) <= placement.CHUNK:
+            return self._basis(rows)
+        shape = self._basis(rows[:1]).shape[1:]
+        values = torch.from_numpy(np.empty((len(rows), *shape), dtype=np.float32))
+        for part in placement.chunks(len(rows)):
+            values[part] = self._basis(rows[part])
+        return values
 
     def values(self, parameters: Mapping[str, float] | None = None, time: Any = None) -> np.ndarray:
         """[T, n, c] all components of all fields, at the times given or the default steps."""
