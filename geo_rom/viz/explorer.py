@@ -208,9 +208,9 @@ class Explorer:
         return cut.scene(body, body.domain.weight)
 
     def _range_of_truth(self, case: int, channel: Channel) -> np.ndarray:
-        """[2] over all times, so that a colour means one value while a slider moves."""
+        """[2] over the whole run, so that a colour means one value while a slider moves."""
         comparison = self._comparison(case)
-        steps = range(len(comparison.case.times))
+        steps = range(len(comparison.case.times))[:: -1 - len(comparison.case.times) // 64]
         live = comparison.bound.domain.weight > 0
         ends = [limits("truth", channel.of(comparison.truth(step))[live]) for step in steps]
         return np.array(limits("truth", np.array(ends)))

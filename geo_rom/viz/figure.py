@@ -25,6 +25,8 @@ STILLS = (".png", ".jpg", ".pdf", ".svg")
 # Lengths in inches, and type in points.
 _MARGIN, _GAP, _TITLE, _BAR, _LINE, _TYPE = 0.2, 0.25, 0.34, 0.8, 0.27, 12
 _SUPERSAMPLING = 2
+_PLOTTER_BAR = {"n_labels": 3, "fmt": "%.3g", "position_x": 0.15, "width": 0.7, "height": 0.1}
+_PLOTTER_BAR |= {"title_font_size": 14, "label_font_size": 13}
 
 
 def literal(text: str, width: int = 200) -> str:
@@ -62,10 +64,10 @@ class Figure:
         for number, panel in enumerate(self.panels):
             plotter.subplot(*divmod(number, shape[1]))
             # PyVista draws one bar for each title, so each gets a different number of spaces.
-            bar = {"title": panel.scale.label + " " * number, "n_labels": 3, "fmt": "%.3g"}
+            bar = {"title": panel.scale.label + " " * number + "\n", **_PLOTTER_BAR}
             pixels = plotter.window_size[0] // shape[1]
             rendering.add_panel(plotter, panel, pixels=pixels, scalar_bar_args=bar)
-            plotter.add_text(panel.title, font_size=10)
+            plotter.add_text(panel.title, position=(0.05, 0.92), font_size=9, viewport=True)
         plotter.link_views()
         rendering.aim(plotter, self.frame, self.window)
         plotter.reset_camera()
@@ -130,7 +132,7 @@ class Figure:
             top += high
             scales = [panel.scale for panel in row]
             if scales == [panel.scale for below in self.rows[number + 1 :][:1] for panel in below]:
-                top += 0.05
+                top += 0.2 if number + 1 in self.headings else 0.05
                 continue
             left = _MARGIN
             for scale, run in groupby(scales):
@@ -153,7 +155,7 @@ def _bar(axes: Axes, scale: Scale, length: float) -> None:
         scale.mappable(),
         cax=axes,
         orientation="horizontal",
-        ticks=MaxNLocator(max(3, int(1.4 * length)), steps=[1, 2, 5, 10]),
+        ticks=MaxNLocator(3 if digits > 4 else max(3, int(1.4 * length)), steps=[1, 2, 5, 10]),
         format=f"{{x:.{digits}g}}",
     )
     bar.set_label(literal(scale.label, int(13 * length)), size=_TYPE, labelpad=2)

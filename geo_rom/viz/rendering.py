@@ -29,7 +29,8 @@ window.Render()
 raise SystemExit(not window.SupportsOpenGL())
 """
 _MOST_PAINTED = 300_000
-_LIGHT: dict[str, Any] = {"ambient": 0.5, "diffuse": 0.58}
+_LIGHT: dict[str, Any] = {"ambient": 0.55, "diffuse": 0.45}
+"""They sum to one, since VTK applies both to an unlit piece too."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def add_panel(plotter: pv.Plotter, panel: Panel, *, pixels: int, **options: Any)
     scene, body = panel.scene, panel.scene.body
     if scene.walls:
         culling: Any = "front" if body.dimension == 3 else None
-        plotter.add_mesh(_poly(body.surface), color="#e4e6ea", culling=culling, **_LIGHT)
+        plotter.add_mesh(_poly(body.surface), color="#eef1f6", culling=culling, **_LIGHT)
     if len(body.outline.cells):
         line: dict[str, Any] = {
             "color": "#30343c",
@@ -95,6 +96,8 @@ def add_panel(plotter: pv.Plotter, panel: Panel, *, pixels: int, **options: Any)
             clim=panel.scale.limits,
             culling="front" if scene.hollow else None,
             lighting=scene.lit,
+            smooth_shading=scene.lit,
+            split_sharp_edges=scene.lit,
             point_size=pixels * _dot(scene.piece),
             render_points_as_spheres=body.dimension == 0,
             line_width=pixels / 80,

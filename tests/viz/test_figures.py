@@ -1,4 +1,5 @@
 from io import BytesIO
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from PIL import Image
 
 import geo_rom
 from geo_rom import demo, viz
+from geo_rom.cases import load_case
 from geo_rom.datasets.meshes import domain_of
 from geo_rom.geometry.morph import Morph
 from geo_rom.viz.explorer import Controls, Explorer
@@ -51,6 +53,15 @@ def test_a_saved_figure_has_colours_and_a_clear_margin(opengl, bars, tmp_path):
     assert picture.shape[1] == 600
     assert share_of(picture, "viridis") > 0.08 and share_of(picture, "magma") > 0.01
     assert (picture[[0, -1]] == 255).all() and (picture[:, [0, -1]] == 255).all()
+
+
+def test_a_plane_has_exactly_the_colour_of_its_value(opengl, flow_rom, flow_data, tmp_path):
+    figure = viz.compare(flow_rom, flow_data, field="pressure")
+    truth = figure.panels[0]
+    truth.values[:] = np.dot(truth.scale.limits, [0.3, 0.7])
+    figure.save(tmp_path / "a.png", width=600)
+    for picture in pixels(tmp_path / "a.png"), pixels(BytesIO(figure.painted(width=600))):
+        assert picture[70, 40] == pytest.approx(colormaps["viridis"](0.7, bytes=True)[:3], abs=2)
 
 
 def test_the_views_of_a_plotter_share_one_camera(opengl, bars):
@@ -117,6 +128,35 @@ def test_a_morph_carries_values_back_from_meshes_of_their_own(flow_rom, flow_dat
     back = figure.rows[1][0]
     assert back.scene.piece.points[:, :2] == pytest.approx(reference.nodes)
     assert np.linalg.norm(back.values - exact) < 0.1 * np.linalg.norm(exact)
+
+
+def test_a_carried_mesh_gives_the_reference_for_cases_on_other_meshes(bars, names):
+    rom, field = bars[0], names[0]
+    meshes = [pv.ImageData(dimensions=(n, 3, 3), spacing=(1.5 / (n - 1), 0.5, 0.3)) for n in (5, 7)]
+    data = geo_rom.MeshDataset.from_arrays(
+        meshes,
+        {field: [mesh.points[None, :, 0] for mesh in meshes]},
+        {"length": [1.5, 1.5], names[1]: [1.4, 1.6]},
+        times=[1.0],
+    )
+    back = viz.basis(rom, data, count=1).rows[3][0]
+    x = back.scene.piece.points[:, 0]
+    assert x.max() == pytest.approx(np.mean(rom.record.ranges["length"]), rel=1e-3)
+    assert back.values == pytest.approx(1.5 * x / x.max(), abs=1e-2)
+
+
+def test_a_generated_case_with_meshes_of_its_own_goes_back_by_its_map(tiny):
+    pytest.importorskip("ngsolve")
+    case = load_case("stenosis", remesh=True, mesh_size=0.15)
+    rows = [dict(zip(case.ranges, row, strict=True)) for row in case.draw(4, seed=0)]
+    meshes = [case.shape(row) for row in rows]
+    values = {name: [row[name] for row in rows] for name in case.ranges}
+    data = geo_rom.MeshDataset.from_arrays(meshes, {"x": [m.points[:, 0] for m in meshes]}, values)
+    rom = geo_rom.fit(data, steps=2, preset=tiny, progress=False)
+    with mock.patch.object(viz.reference, "generator_of", return_value=case):
+        back = viz.basis(rom, data, [1], count=1).rows[1][0]
+    moved = case.morph(back.scene.piece.points[:, :2], rows[1])
+    assert back.values == pytest.approx(moved[:, 0], abs=1e-3)
 
 
 @pytest.mark.parametrize(

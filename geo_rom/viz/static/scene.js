@@ -15,7 +15,11 @@
       points: floats(piece.points),
       cells: new Uint32Array(bytes(piece.cells).buffer),
     };
-  const number = (value, digits = 4) => String(+value.toPrecision(digits));
+  // Four digits, or as many as tell apart the values of a narrow range.
+  const number = (value, [low, high] = [0, value]) => {
+    const extra = Math.floor(Math.log10(Math.abs(value / (high - low)))) || 0;
+    return String(+value.toPrecision(4 + (high > low ? Math.min(Math.max(extra, 0), 8) : 0)));
+  };
   const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
   const turned = (vector, axis, angle) => {
     const [x, y, z] = axis, [a, b, c] = vector, cos = Math.cos(angle), sin = Math.sin(angle);
@@ -137,7 +141,10 @@
       const [piece, walls, outline] = [geometry.piece, geometry.walls, geometry.outline].map(unpack);
       this.scene = { ...geometry, piece, walls, outline };
       this.stale = true;
-      this.camera ??= this.home();
+      // The camera keeps its place, so that a shape is seen to grow, and steps back if it must.
+      const { middle, extent } = (this.camera ??= this.home());
+      const needed = (i) => geometry.extent[i] + 2 * Math.abs(geometry.middle[i] - middle[i]);
+      this.camera.extent = extent.map((length, i) => Math.max(length, needed(i)));
     }
 
     // Each layer has a title, a label, values at the piece's vertices, a range and a palette.
@@ -155,7 +162,7 @@
         const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
         for (let j = Math.ceil(low / step); j * step <= high; j++) {
           const tick = add(panel.ticks, "span", "");
-          tick.textContent = number(j * step, 10);
+          tick.textContent = number(j * step, [low, high]);
           tick.style.left = `${(100 * (j * step - low)) / (high - low)}%`;
         }
       });
@@ -163,7 +170,8 @@
     }
 
     home() {
-      return { frame: this.scene.camera, zoom: 1, shift: [0, 0] };
+      const { camera: frame, middle, extent } = this.scene;
+      return { frame, middle, extent, zoom: 1, shift: [0, 0] };
     }
 
     reset() {
@@ -195,14 +203,15 @@
         this.image = new ImageData(width, height);
         this.panels.forEach(({ canvas }) => Object.assign(canvas, { width, height }));
       }
-      const { raster, scene } = this, { frame, zoom, shift } = this.camera;
-      const [across, down] = scene.camera.map((row) => dot(row.map(Math.abs), scene.extent));
+      const { raster, scene } = this, { frame, middle, extent, zoom, shift } = this.camera;
+      const [dx, dy, dz] = scene.middle.map((x, i) => x - middle[i]);
+      const [across, down] = scene.camera.map((row) => dot(row.map(Math.abs), extent));
       const scale = 0.94 * zoom * Math.min(width / across, height / down);
       const project = ({ points }) => {
         const [[a, b, c], [d, e, f], [g, h, k]] = frame.map((row) => row.map((x) => x * scale));
         const seen = new Float32Array(points.length);
         for (let i = 0; i < points.length; i += 3) {
-          const x = points[i], y = points[i + 1], z = points[i + 2];
+          const x = points[i] + dx, y = points[i + 1] + dy, z = points[i + 2] + dz;
           seen[i] = width * (0.5 + shift[0]) + a * x + b * y + c * z;
           seen[i + 1] = height * (0.5 + shift[1]) - d * x - e * y - f * z;
           seen[i + 2] = g * x + h * y + k * z;
@@ -264,7 +273,7 @@
       const at = Math.floor(offsetY * density) * raster.width + Math.floor(offsetX * density);
       this.panels.forEach(({ probe }, i) => {
         const value = raster.cell[at] >= 0 && raster.value(at, this.scene.piece, this.layers[i].values);
-        probe.textContent = value === false ? "" : `At the pointer: ${number(value)}`;
+        probe.textContent = value === false ? "" : `At the pointer: ${number(value, this.layers[i].range)}`;
       });
     }
   }

@@ -32,7 +32,7 @@
         <input type="range" :aria-label="name" :min="low" :max="high" :step="whole ? 1 : 'any'"
                :value="held ?? value" @input="slide" @change="slide">
         <input type="number" :aria-label="'value of ' + name" step="any"
-               :value="number(held ?? value)" @change="type">
+               :value="number(held ?? value, [low, high])" @change="type">
       </div>`,
   };
 
@@ -91,7 +91,7 @@
         let least = Infinity, most = -Infinity;
         for (const value of values) least = Math.min(least, value), most = Math.max(most, value);
         this.ends = [least, most];
-        const shown = values.length ? `From ${number(least)} to ${number(most)}` : "Nothing here";
+        const shown = values.length ? `From ${number(least, range)} to ${number(most, range)}` : "Nothing here";
         this.summary = `${shown}, on a mesh of ${nodes.toLocaleString("en")} nodes`;
         const palette = Vue.toRaw(this.setup.palettes[quantity]);
         this.layer = { title, label, values, palette };
