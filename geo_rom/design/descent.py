@@ -69,7 +69,7 @@ class Descent:
         return min(self._ranked(), key=lambda visit: visit[:2])
 
     def run(self, evaluations: int, seed: int, progress: bool) -> bool:
-        """Search, and return whether the descent from the best start came to rest."""
+        """Search, and return whether the design came to rest before the evaluations ran out."""
         if evaluations < 10:
             raise InputError(f"--evaluations is {evaluations}. Give 10 or more.")
         converged = False
@@ -92,7 +92,11 @@ class Descent:
             for start in starts[order[: _STARTS if self.differentiable else 1]]:
                 self._descend(start, evaluations)
                 converged = True
-        return converged
+        # At a kink, as of a maximum, the optimiser circles long after the design has settled.
+        earlier, best = min(visit[:2] for visit in self._ranked()[: self.count * 4 // 5]), self.best
+        descended = self.count * 4 // 5 > 2 * len(starts) + 2 * len(self.space.axes)
+        gain = np.abs(np.subtract(earlier, best[:2])).max()
+        return converged or bool(descended and gain <= 2e-3 * min(abs(best.cost), 1))
 
     def jacobian(self) -> np.ndarray:
         """[quantities, dimensions] the slopes at the best design."""
