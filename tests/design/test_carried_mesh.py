@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import pyvista as pv
@@ -41,3 +44,26 @@ def test_polyhedra_and_named_patches_survive():
     again = fleshed_out(skeleton_of(GridArrays.of(mesh), domain, None), domain).grid()
     assert meshes.topology(again) == meshes.topology(mesh)
     assert meshes.domain_of(again).patches == ("floor", "unlabelled")
+
+
+def test_named_patches_pass_through_the_cache_and_the_model_file(strip, tiny, tmp_path):
+    widths, grids = np.linspace(1, 2, 12), []
+    for width in widths:
+        grids.append(mesh := strip(width, 0.1))
+        mesh.rename_array("side", PATCH_ARRAY)
+        mesh.field_data[PATCH_NAMES], mesh["u"] = ["inlet", "outlet"], mesh.points[:, 0]
+    data = geo_rom.MeshDataset.from_arrays(grids, ["u"], {"width": widths})
+    geo_rom.fit(data, preset=tiny, steps=1, progress=False, out=tmp_path / "m.rom")
+    mesh = geo_rom.load(tmp_path / "m.rom").predict(None, {"width": 1.5})
+    assert meshes.domain_of(mesh).patches == ("inlet", "outlet", "unlabelled")
+
+
+def test_a_pack_gives_the_mesh_and_the_band_with_no_vtk(data, tmp_path):
+    data.pack(tmp_path / "pack")
+    script = """
+import sys, geo_rom
+rom = geo_rom.fit(geo_rom.MeshDataset(sys.argv[1]), steps=1, ensemble=2, progress=False)
+assert rom.band and len(rom.shape.skeleton["types"]) == 63
+assert not {"vtkmodules", "pyvista", "meshio"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "pack"], check=True)
