@@ -1,6 +1,5 @@
 """`geo-rom inspect` and `geo-rom pack`."""
 
-import contextlib
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from geo_rom.errors import InputError
+from geo_rom.files import is_model
 
 Fields = Annotated[
     list[str] | None, typer.Option("--field", help="A field of a data folder. Repeat for more.")
@@ -62,7 +62,7 @@ def _facts(path: Path, fields: list[str] | None, jobs: int | None) -> dict[str, 
 
         return summarise_dataset(MeshDataset(path, fields=fields or None, jobs=jobs))
 
-    if _is_model(path):
+    if is_model(path):
         from geo_rom.surrogate import describe
 
         return describe(path)
@@ -70,15 +70,6 @@ def _facts(path: Path, fields: list[str] | None, jobs: int | None) -> dict[str, 
     from geo_rom.datasets.meshes import summarise
 
     return summarise(path)
-
-
-def _is_model(path: Path) -> bool:
-    """By name, or by the start of a safetensors file: a short length, then a JSON object."""
-    with contextlib.suppress(OSError), path.open("rb") as stream:
-        return (
-            path.suffix.lower() in (".rom", ".safetensors") or stream.read(10)[4:] == b'\0\0\0\0{"'
-        )
-    return False
 
 
 def _lines(key: str, value: Any) -> list[str]:

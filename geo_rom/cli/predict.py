@@ -25,6 +25,11 @@ def predict(
     if mesh is not None and out.resolve() == mesh.resolve():
         raise InputError(f"--out {out} is the input mesh, whose results would be lost. Rename it.")
 
+    if mesh is not None:
+        from geo_rom.datasets.isolation import warm_up
+
+        warm_up()
+
     from geo_rom import load
     from geo_rom.surrogate import output
 

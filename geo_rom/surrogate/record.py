@@ -4,7 +4,7 @@ import hashlib
 import math
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -45,6 +45,12 @@ class Record:
         times = with_tuples({key: stored[key] for key in ("times", "time_range")})
         schema = Schema(**with_tuples(stored["schema"]))
         return cls(**stored | times | {"schema": schema, "ranges": ranges})
+
+    def trained(self, history: list[dict[str, float]]) -> Self:
+        """The record with a training history, and the steps and seconds of all its members."""
+        ends = {entry["member"]: entry for entry in history}.values()
+        steps, seconds = (sum(entry[key] for entry in ends) for key in ("step", "seconds"))
+        return replace(self, history=history, steps=int(steps), seconds=seconds)
 
     def keys(self, data: "MeshDataset") -> list[str]:
         """A digest of each case's ξ; where nothing is geometric, of its μ and some points."""

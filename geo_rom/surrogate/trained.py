@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -162,12 +161,6 @@ def load(path: str | os.PathLike[str]) -> Surrogate:
     rom = Surrogate(members, Record.restore(stored["record"]), shape)
     rom.band = stored["band"] and Band(**with_tuples(stored["band"]))
     return rom
-
-
-def is_model(path: str | os.PathLike[str]) -> bool:
-    """Whether a file is named or begins like a model file, sound or not."""
-    with Path(path).open("rb") as stream:
-        return Path(path).suffix == ".rom" or stream.read(23)[8:] == b'{"__metadata__"'
 
 
 def describe(model: Surrogate | str | os.PathLike[str]) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from typing import Any
 
 from geo_rom.datasets.dataset import MeshDataset
 from geo_rom.errors import InputError
-from geo_rom.models import Sizes
-from geo_rom.surrogate import Surrogate, is_model
+from geo_rom.files import is_model
+from geo_rom.surrogate import Surrogate
 from geo_rom.surrogate.band import Band
-from geo_rom.training import devices, loop, pod, presets, pretraining, setup
+from geo_rom.training import devices, loop, presets, pretraining, setup
 from geo_rom.training.budget import Budget
 from geo_rom.training.checkpoint import Checkpoint
 from geo_rom.training.pod_rbf import fit_pod_rbf
@@ -51,85 +51,38 @@ def fit(
     budget = Budget.of(minutes, steps)
     source = None if start_from is None else pretraining.open_source(start_from, data)
     recipe = _recipe(preset, source, model=model, modes=modes, latent=latent)
-    for option, value, least in (("--ensemble", ensemble, 1), ("--seed", seed, 0)):
-        if value < least:
-            raise InputError(f"{option} is {value}. Give {least} or more.")
-    if resume and out is None:
-        raise InputError("resume continues from a checkpoint beside `out`. Give `out` too.")
-    if out is not None and Path(out).is_dir():
-        raise InputError(f"--out {out} is a folder. Give the name of the model file.")
-    if out is not None and Path(out).is_file() and not is_model(out):
-        raise InputError(f"--out {out} exists and is not a model. Give another name.")
-    train, val = data.split("train"), data.split("val")
-    if not len(train):
-        raise InputError("No case is in the train split. Mark some as train in cases.csv.")
+    _check(recipe, ensemble=ensemble, seed=seed, out=out, resume=resume)
     fabric = devices.launch(device)
     progress = progress and fabric.is_global_zero
-
-    shape = setup.shared_shape(train)
-    # Features of a node's number say nothing of the nodes that a fraction hides.
-    tied = shape is not None and recipe.architecture.reference_frequencies > 0 and fraction == 1
-    tied &= source is None or source.record.topology is not None
-    if recipe.architecture.model != "cga":
-        pod.check([*train.cases, *val.cases], shape, fraction)
-        tied = True
-    sizes, record = Sizes.of(train, tied=tied), setup.record_of(train, val, tied=tied)
-    sizes = sizes if recipe.linear_parameters else replace(sizes, linear=())
-    if source is not None:
-        pretraining.check(source, sizes, recipe.architecture)
-    if recipe.architecture.model == "pod-rbf":
-        if ensemble > 1:
-            raise InputError("pod-rbf gives the same model every time. Leave --ensemble out.")
-        started = time.monotonic()
-        both = setup.joined(data, train, val)
-        chosen = modes or recipe.architecture.modes != Recipe().architecture.modes
-        member = fit_pod_rbf(sizes, both.cases, modes=recipe.architecture.modes if chosen else None)
-        record = replace(setup.record_of(both, val, tied=True), seen=record.seen)
-        rom = Surrogate([member], replace(record, seconds=time.monotonic() - started), shape)
-        return _delivered(rom, data, out if fabric.is_global_zero else None, progress)
-
+    plan = setup.Plan.of(data, recipe, source, fraction)
     checkpoint = None
     if out is not None:
-        settings = {"data set": setup.fingerprint(train), "model or preset": repr(recipe)}
+        settings = {"data set": setup.fingerprint(plan.train), "model or preset": repr(recipe)}
         settings |= {"seed": str(seed), "fraction": str(fraction), "ensemble": str(ensemble)}
         checkpoint = Checkpoint(Path(f"{out}.checkpoint"), settings)
-    run = loop.Run(**checkpoint.read()) if checkpoint and resume else loop.Run()
-    if resume and minutes is None and steps is None:
-        budget = Budget(**run.budget)
-    run.budget = vars(budget)
 
-    pools = [Pool.of(part.cases, fraction, data.seed) for part in (train, val)]
-    fields = list(data.schema.fields.values())
-    trainer = Trainer(sizes, recipe, *pools, fields, fabric, seed, source.members if source else ())
-    members, history = trainer.members(ensemble, budget, run, checkpoint, progress)
+    if recipe.architecture.model == "pod-rbf":
+        chosen = modes or recipe.architecture.modes != Recipe().architecture.modes
+        rom = _interpolant(data, plan, recipe.architecture.modes if chosen else None)
+    else:
+        run = loop.Run(**checkpoint.read()) if checkpoint and resume else loop.Run()
+        if resume and minutes is None and steps is None:
+            budget = Budget(**run.budget)
+        run.budget = vars(budget)
+        pools = [Pool.of(part.cases, fraction, data.seed) for part in (plan.train, plan.val)]
+        fields, sources = list(data.schema.fields.values()), source.members if source else ()
+        trainer = Trainer(plan.sizes, recipe, pools[0], pools[1], fields, fabric, seed, sources)
+        members, history = trainer.members(ensemble, budget, run, checkpoint, progress)
+        rom = Surrogate(members, plan.record.trained(history), plan.shape)
+        if ensemble > 1:
+            rom.band = Band.calibrate(rom, plan.val, fraction)
 
-    ends = {entry["member"]: entry for entry in history}.values()
-    total, seconds = (sum(entry[key] for entry in ends) for key in ("step", "seconds"))
-    record = replace(record, history=history, steps=int(total), seconds=seconds)
-    rom = Surrogate(members, record, shape)
-    if len(members) > 1:
-        rom.band = Band.calibrate(rom, val, fraction)
-    return _delivered(rom, data, out if fabric.is_global_zero else None, progress)
-
-
-def _delivered(
-    rom: Surrogate, data: MeshDataset, out: str | os.PathLike[str] | None, progress: bool
-) -> Surrogate:
-    if out is not None:
+    if out is not None and checkpoint and fabric.is_global_zero:
         rom.save(out)
-        Path(f"{out}.checkpoint").unlink(missing_ok=True)
+        checkpoint.path.unlink(missing_ok=True)
     if progress:
-        print(verdict(rom, data))
+        print(_verdict(rom, data.split("test")))
     return rom
-
-
-def verdict(rom: Surrogate, data: MeshDataset) -> str:
-    """The error on the cases that training never saw, in words."""
-    test = data.split("test")
-    if not len(test):
-        return "No case is in the test split, so there is no test error."
-    error = rom.evaluate(test).relative_error
-    return f"Test relative error: {error:.3g}, over {len(test)} snapshots."
 
 
 def _recipe(preset: Any, source: Surrogate | None, **overrides: Any) -> Recipe:
@@ -138,3 +91,34 @@ def _recipe(preset: Any, source: Surrogate | None, **overrides: Any) -> Recipe:
     recipe = presets.load(preset)
     given = {name: value for name, value in overrides.items() if value is not None}
     return replace(recipe, architecture=presets.override(recipe.architecture, given, prefix="--"))
+
+
+def _check(
+    recipe: Recipe, *, ensemble: int, seed: int, out: str | os.PathLike[str] | None, resume: bool
+) -> None:
+    for option, value, least in (("--ensemble", ensemble, 1), ("--seed", seed, 0)):
+        if value < least:
+            raise InputError(f"{option} is {value}. Give {least} or more.")
+    if ensemble > 1 and recipe.architecture.model == "pod-rbf":
+        raise InputError("pod-rbf gives the same model every time. Leave --ensemble out.")
+    if resume and out is None:
+        raise InputError("resume continues from a checkpoint beside `out`. Give `out` too.")
+    if out is not None and Path(out).is_dir():
+        raise InputError(f"--out {out} is a folder. Give the name of the model file.")
+    if out is not None and Path(out).is_file() and Path(out).stat().st_size and not is_model(out):
+        raise InputError(f"--out {out} exists and is not a model. Give another name.")
+
+
+def _interpolant(data: MeshDataset, plan: setup.Plan, modes: int | None) -> Surrogate:
+    started, both = time.monotonic(), setup.joined(data, plan.train, plan.val)
+    member = fit_pod_rbf(plan.sizes, both.cases, modes=modes)
+    record = setup.record_of(both, plan.val, tied=True)
+    record = replace(record, seen=plan.record.seen, seconds=time.monotonic() - started)
+    return Surrogate([member], record, plan.shape)
+
+
+def _verdict(rom: Surrogate, test: MeshDataset) -> str:
+    if not len(test):
+        return "No case is in the test split, so there is no test error."
+    error = rom.evaluate(test).relative_error
+    return f"Test relative error: {error:.3g}, over {len(test)} snapshots."

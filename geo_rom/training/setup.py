@@ -1,20 +1,66 @@
 """What a data set settles before training: ranges and the shared mesh."""
 
 import hashlib
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from geo_rom.datasets.dataset import MeshDataset
+from geo_rom.datasets.trajectory import Trajectory
+from geo_rom.errors import InputError
+from geo_rom.models import Sizes
 from geo_rom.models.shape import Shape
+from geo_rom.surrogate import Surrogate
 from geo_rom.surrogate.record import Record
 from geo_rom.surrogate.ties import ties_of
+from geo_rom.training import pod, pretraining
+from geo_rom.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The cases to learn from, and all that is known of the model before it has weights."""
+
+    train: MeshDataset
+    val: MeshDataset
+    sizes: Sizes
+    record: Record
+    shape: Shape | None
+
+    @classmethod
+    def of(
+        cls, data: MeshDataset, recipe: Recipe, source: Surrogate | None, fraction: float
+    ) -> "Plan":
+        """Decide whether the basis is tied to a shared mesh, and check that the model applies."""
+        train, val = data.split("train"), data.split("val")
+        if not len(train):
+            raise InputError("No case is in the train split. Mark some as train in cases.csv.")
+        shape = shared_shape(train)
+        # Features of a node's number say nothing of the nodes that a fraction hides.
+        tied = shape is not None and recipe.architecture.reference_frequencies > 0 and fraction == 1
+        tied &= source is None or source.record.topology is not None
+        if recipe.architecture.model != "cga":
+            pod.check([*train.cases, *val.cases], shape, fraction)
+            tied = True
+        elif tied:
+            # Validation reads the basis by node number, so its cases need the same nodes.
+            tied = _share_a_mesh([train.cases[0], *val.cases])
+        sizes = Sizes.of(train, tied=tied)
+        sizes = sizes if recipe.linear_parameters else replace(sizes, linear=())
+        if source is not None:
+            pretraining.check(source, sizes, recipe.architecture)
+        return cls(train, val, sizes, record_of(train, val, tied=tied), shape)
+
+
+def _share_a_mesh(cases: Sequence[Trajectory]) -> bool:
+    return len({(case.topology, len(case.pos)) for case in cases}) == 1
 
 
 def shared_shape(train: MeshDataset) -> Shape | None:
     """The mesh as a function of ξ, if the cases share one and ξ determines its nodes."""
     cases = train.cases
-    if len({(case.topology, len(case.pos)) for case in cases}) > 1:
+    if not _share_a_mesh(cases):
         return None
     shape = Shape.fit(np.array([case.xi for case in cases]), train.domain)
     if shape is not None:
