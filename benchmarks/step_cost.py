@@ -1,0 +1,75 @@
+"""Time a training step against the number of time steps and of nodes.
+
+python benchmarks/step_cost.py [DATA]
+
+With a time-dependent DATA folder, also compare snapshots a second with a per-snapshot loop.
+"""
+
+import statistics
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from geo_rom import MeshDataset
+from geo_rom.datasets.trajectory import Trajectory
+from geo_rom.models import DLROM, Sizes, build
+from geo_rom.training import devices, scaling
+from geo_rom.training.recipe import Recipe
+from geo_rom.training.sampling import Pool
+from geo_rom.training.step import Stepper
+
+CASES, FEATURES = 64, 86
+
+
+def stepper(cases: list[Trajectory], sizes: Sizes, recipe: Recipe) -> Stepper:
+    model, pool = build(sizes, recipe.architecture), Pool.of(cases)
+    assert isinstance(model, DLROM)
+    scaling.fit_field_scaler(model, pool)
+    scaling.fit_scalers(model, pool, recipe)
+    return Stepper(model, pool, recipe, [sizes.components], devices.launch("cpu"), seed=0)
+
+
+def synthetic(nodes: int, steps: int) -> Stepper:
+    """Cases shaped like the heat exchanger's. They share their arrays, to spare memory."""
+    rng = np.random.default_rng(0)
+    x, y = (rng.random((nodes, *shape), np.float32) for shape in ((FEATURES,), (steps, 1)))
+    arrays = rng.random((nodes, 3)), np.ones(nodes, np.float32), x, y, np.arange(steps, dtype=float)
+    cases = [Trajectory(str(i), *arrays, rng.random(6), rng.random(14), "") for i in range(CASES)]
+    counts = {"coordinates": 3, "features": FEATURES, "physical": 6, "geometric": 14}
+    return stepper(cases, Sizes(**counts, components=1, unsteady=steps > 1), Recipe())
+
+
+def milliseconds(steppers: list[Stepper]) -> list[float]:
+    """The median over rounds of 40 steps, taken in turn so that all meet the same machine."""
+    rounds: list[list[float]] = [[] for _ in steppers]
+    for first in range(0, 320, 40):
+        for own, step in zip(rounds, steppers, strict=True):
+            start = time.perf_counter()
+            for number in range(first, first + 40):
+                step(number, 0.0)
+            own.append((time.perf_counter() - start) * 1000 / 40)
+    return [statistics.median(own) for own in rounds]
+
+
+def against_a_loop(folder: str) -> None:
+    """The same network and points for each case, with all time steps or with one."""
+    data = MeshDataset(folder).split("train")
+    ours = stepper(list(data.cases), Sizes.of(data), Recipe())
+    draws = {"cases_per_step": ours.sampler.cases, "points_per_case": ours.sampler.points}
+    loop = stepper(list(data.cases), Sizes.of(data), replace(Recipe(), times_per_case=1, **draws))
+    rates = [
+        1000 * own.sampler.cases * own.sampler.times / taken
+        for own, taken in zip((ours, loop), milliseconds([ours, loop]), strict=True)
+    ]
+    print(f"{rates[0]:,.0f} snapshots/s against {rates[1]:,.0f}: {rates[0] / rates[1]:.0f} times")
+
+
+if __name__ == "__main__":
+    shapes = [(nodes, steps) for nodes in (10_000, 1_000_000) for steps in (1, 60)]
+    taken = milliseconds([synthetic(*shape) for shape in shapes])
+    for (nodes, steps), each in zip(shapes, taken, strict=True):
+        print(f"{nodes:>9,} nodes, {steps:>2} time steps: {each:.1f} ms a step")
+    for folder in sys.argv[1:]:
+        against_a_loop(folder)
