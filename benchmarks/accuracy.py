@@ -74,7 +74,7 @@ def run(folder: Path, method: str, minutes: float, seed: int, out: Path) -> dict
 
 def table(results: dict[str, dict[str, list[dict[str, Any]]]]) -> str:
     lines = [
-        "| Data | Method | Test error | Weighted | Training, s | Weights | Peak GB | ms a snapshot |",
+        "| Data | Method | Test error | Weighted | Training, s | Weights | Peak GB | Predict, ms |",
         "|---|---|---|---|---|---|---|---|",
     ]
     for name, methods in results.items():

@@ -7,6 +7,8 @@ from torch import Tensor
 
 _FACETS_PER_VERTEX = 8
 _FEW_VERTICES, _THINNING = 2048, 8
+_TIE_BREAK = 1e-11 * np.array([1, 0.618, 0.303])
+"""Points midway between two facets choose by this nudge, and not by how nodes are numbered."""
 
 
 class NearestFacet:
@@ -40,7 +42,7 @@ class NearestFacet:
 
     def __call__(self, points: Tensor) -> Tensor:
         """[n, d] points to [n, d] vectors."""
-        query = points.detach().numpy()
+        query = points.detach().numpy() + _TIE_BREAK[: points.shape[1]]
         vertex = self._vertex(query)
         alignment = np.einsum("nfd,nd->nf", self._inward[vertex], query - self._tree.data[vertex])
         facet = torch.from_numpy(self._incident[vertex, alignment.argmax(axis=1)])

@@ -60,6 +60,7 @@ class CGABasis(Basis):
         if len(self.feature_gain):
             columns.append((sites.x - self.feature_shift) * self.feature_gain)
         if len(self.reference):
+            assert sites.node is not None, "a basis tied to a mesh needs node numbers"
             phase = self.reference.index_select(0, sites.node) @ self.frequencies
             columns += [phase.sin(), phase.cos()]
         if self.architecture.polar_harmonics:

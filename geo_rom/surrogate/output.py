@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import pyvista as pv
@@ -36,7 +37,11 @@ def write(prediction: pv.UnstructuredGrid | pv.MultiBlock, path: str | os.PathLi
         elif steps[0].max_cell_dimensionality == 3:
             raise InputError(f"{path} cannot hold a volume mesh. Give a name that ends in .vtu.")
         elif steps[0].n_cells:
-            options = {"pass_pointid": False, "pass_cellid": False, "algorithm": "geometry"}
+            options: dict[str, Any] = {
+                "pass_pointid": False,
+                "pass_cellid": False,
+                "algorithm": "geometry",
+            }
             steps[0].extract_surface(**options).save(scratch)
         else:
             steps[0].cast_to_poly_points().save(scratch)
@@ -48,6 +53,6 @@ def _write_series(steps: list[pv.UnstructuredGrid], path: Path) -> None:
     for number, step in enumerate(steps):
         name = f"{path.stem}_{number:04d}.vtu"
         step.save(path.with_name(name), compression="lz4")
-        time = float(step.field_data.get("TimeValue", [0.0])[0])
+        time = float(step.field_data["TimeValue"][0]) if "TimeValue" in step.field_data else 0.0
         ElementTree.SubElement(collection, "DataSet", timestep=repr(time), file=name)
     ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

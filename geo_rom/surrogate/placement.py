@@ -135,7 +135,8 @@ def _interpolated(rom: "Surrogate", pos: np.ndarray, xi: np.ndarray, used: np.nd
     assert rom.shape is not None and rom.record.topology is not None
     carried = rom.shape.domain(xi)
     own = on_domain(rom, carried, xi, rom.record.topology)
-    values = torch.cat([own(rows) for rows in chunks(len(carried.pos))])[carried.weight > 0]
+    values = torch.cat([own(rows) for rows in chunks(len(carried.pos))])
+    values = values[torch.from_numpy(carried.weight > 0)]
     matrix = interpolation_matrix(carried, pos[used])
     nearest, table = _nearest_used(pos, used), values.flatten(1).numpy()
 

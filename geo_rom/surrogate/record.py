@@ -44,7 +44,8 @@ class Record:
         ranges = with_tuples(stored["ranges"])
         times = with_tuples({key: stored[key] for key in ("times", "time_range")})
         schema = Schema(**with_tuples(stored["schema"]))
-        return cls(**stored | times | {"schema": schema, "ranges": ranges})
+        fields: dict[str, Any] = stored | times | {"schema": schema, "ranges": ranges}
+        return cls(**fields)
 
     def trained(self, history: list[dict[str, float]]) -> Self:
         """The record with a training history, and the steps and seconds of all its members."""

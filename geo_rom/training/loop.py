@@ -58,7 +58,7 @@ def train(
     if run.stepper is not None:
         stepper.restore(run.stepper)
     start = time.monotonic() - run.seconds
-    saved, error, losses = -math.inf, math.nan, []
+    saved, error, losses = -math.inf, math.nan, list[Tensor]()
     with stop_requests() as stop:
         while True:
             # Ranks must agree on the clock and on stopping, or one would wait for ever.

@@ -44,7 +44,8 @@ def onednn_products() -> Iterator[None]:
     The setting that does so permits bfloat16 arithmetic, which oneDNN takes up only where there is
     AMX. So it is left alone there, and results keep every digit.
     """
-    capabilities, matmul = torch.cpu.get_capabilities(), torch.backends.mkldnn.matmul
+    capabilities = torch.cpu.get_capabilities()
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     before = matmul.fp32_precision
     if capabilities.get("avx512_bf16") and not capabilities.get("amx_bf16"):
         matmul.fp32_precision = "bf16"

@@ -112,7 +112,7 @@ class Sampler:
         count = len(self.pool)
         numbers = np.resize(rng.choice(count, min(count, self.cases), replace=False), self.cases)
         shares = strata(rng, self.cases, self.points) if self.points else [None] * self.cases
-        rows = [self.pool.rows(n, share) for n, share in zip(numbers, shares, strict=True)]
+        rows = [self.pool.rows(n, share) for n, share in zip(numbers.tolist(), shares, strict=True)]
         lengths = self.lengths[numbers, None]
         steps = (rng.permuted(strata(rng, self.cases, self.times), axis=1) * lengths).astype(int)
         first = (np.cumsum(self.lengths) - self.lengths)[numbers, None]

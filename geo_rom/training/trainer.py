@@ -50,7 +50,7 @@ class Trainer:
         """The trained networks and their history, continuing from `run`."""
         if budget.seconds is not None:
             budget = Budget(seconds=budget.seconds / count)
-        members = []
+        members: list[ROM] = []
         with progress_bar(show) as bar:
             task = bar.add_task("Training", total=count)
 
