@@ -38,8 +38,8 @@ def section(rom: Surrogate, data: MeshDataset, path: Path) -> None:
 
 
 def isosurface(rom: Surrogate, data: MeshDataset, path: Path) -> None:
-    """Where the temperature is 2."""
-    viz.compare(rom, data, 1, cut=viz.Cut("isosurface", at=2)).save(path, width=1000)
+    """Where the temperature is 3."""
+    viz.compare(rom, data, 1, cut=viz.Cut("isosurface", at=3)).save(path, width=1800)
 
 
 def animation(rom: Surrogate, data: MeshDataset, path: Path) -> None:

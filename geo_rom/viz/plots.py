@@ -50,7 +50,7 @@ def side_by_side(
     cut: Cut | None,
     look: str | None,
     *,
-    widest: float = 2.0,
+    widest: float = 2.5,
 ) -> Figure:
     """The figure of `compare`. Panels over `widest` times as wide as high go under one another."""
     body, rows = comparison.body, []

@@ -162,7 +162,7 @@ def test_the_shipped_exchanger_is_small_and_needs_no_solver(monkeypatch):
     monkeypatch.setattr(explorer, "generator_of", lambda _: None)
     rom = geo_rom.load(folder / "model.rom")
     data = rom.open(folder, "test")
-    assert len(data.cases) >= 3 and rom.evaluate(data).relative_error < 0.3
+    assert len(data.cases) >= 3 and rom.evaluate(data).relative_error < 0.1
     own = Explorer(rom, data)
     setup = own.setup()
     assert setup["shapes"] == "listed"

@@ -119,7 +119,8 @@
     }
   }
 
-  // One or more panels with one camera. Drag turns it, shift-drag pans, the wheel zooms.
+  // One or more panels with one camera. Drag turns it and shift-drag pans. The wheel zooms,
+  // with Ctrl on a page that scrolls.
   class Stage {
     constructor(element, count) {
       element.classList.add("stage");
@@ -157,7 +158,7 @@
         const stops = palette.filter((_, j) => j % 15 === 0).map((colour) => `rgb(${colour})`);
         panel.bar.style.background = `linear-gradient(to right, ${stops})`;
         panel.ticks.replaceChildren();
-        const rough = (high - low) / (layers.length > 1 ? 4 : 7);
+        const rough = (high - low) / (layers.length > 1 ? 6 : 8);
         const power = 10 ** Math.floor(Math.log10(rough));
         const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
         for (let j = Math.ceil(low / step); j * step <= high; j++) {
@@ -245,6 +246,7 @@
       canvas.onlostpointercapture = () => ((this.grip = null), this.moved());
       canvas.onpointermove = (event) => (this.grip ? this.drag(event) : this.probe(event));
       canvas.onwheel = (event) => {
+        if (!event.ctrlKey && document.documentElement.scrollHeight > innerHeight) return;
         event.preventDefault();
         const factor = Math.exp(-Math.sign(event.deltaY) * 0.15), { camera } = this;
         const at = [event.offsetX / canvas.clientWidth - 0.5, event.offsetY / canvas.clientHeight - 0.5];
