@@ -31,11 +31,11 @@ class NearestFacet:
         self._tree = KDTree(coordinates[vertices], leafsize=32, balanced_tree=False)
         inward = coordinates[facets].mean(axis=1)[self._incident] - self._tree.data[:, None]
         self._inward = inward / np.linalg.norm(inward, axis=-1, keepdims=True).clip(1e-300)
-        self._coarse = None
+        self._coarse: KDTree | None = None
         if len(vertices) > _FEW_VERTICES:
             self._kept = self._tree.indices[::_THINNING]
             self._coarse = KDTree(self._tree.data[self._kept], balanced_tree=False)
-            self._reach = self._coarse.query(self._coarse.data, k=[4])[0][:, 0]
+            self._reach = np.median(self._coarse.query(self._coarse.data, k=[4])[0])
             corners = coordinates[facets[self._incident[self._kept, 0]]]
             tangents = np.linalg.qr((corners[:, 1:] - corners[:, :1]).mT).Q
             self._to_plane = tangents @ tangents.mT
@@ -55,13 +55,15 @@ class NearestFacet:
         workers = torch.get_num_threads() if len(query) > 4096 else 1
         if self._coarse is None:
             return self._tree.query(query, workers=workers)[1]
-        distance, rough = self._coarse.query(query, workers=workers)
+        gap, vertex = self._tree.query(query, distance_upper_bound=self._reach, workers=workers)
+        far = query[np.isinf(gap)]
+        distance, rough = self._coarse.query(far, workers=workers)
         start = self._coarse.data[rough]
-        foot = start + np.einsum("nij,nj->ni", self._to_plane[rough], query - start)
-        near = distance < self._reach[rough]
-        fine = self._tree.query(np.where(near[:, None], query, foot), workers=workers)[1]
-        better = np.linalg.norm(self._tree.data[fine] - query, axis=1) <= distance
-        return np.where(better, fine, self._kept[rough])
+        foot = start + np.einsum("nij,nj->ni", self._to_plane[rough], far - start)
+        fine = self._tree.query(foot, workers=workers)[1]
+        better = np.linalg.norm(self._tree.data[fine] - far, axis=1) <= distance
+        vertex[np.isinf(gap)] = np.where(better, fine, self._kept[rough])
+        return vertex
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:
