@@ -110,5 +110,5 @@ def _require_ngsolve() -> None:
     except (ImportError, OSError) as error:
         raise InputError(
             f"The cases need NGSolve, which did not load: {error}. Install it with "
-            "`pip install 'geo-rom[fem]'`; on Debian and Ubuntu it also needs libquadmath0."
+            "`pip install '.[fem]'` in geo-rom's folder; Debian and Ubuntu also need libquadmath0."
         ) from None

@@ -53,7 +53,7 @@ class _Graph(nn.Module):
 def export_onnx(rom: Surrogate, path: str | os.PathLike[str]) -> None:
     """Write one file that takes physical units, any number of points and any number of times."""
     if not (find_spec("onnx") and find_spec("onnxscript")):
-        raise InputError("Export needs ONNX. Install it with `pip install 'geo-rom[onnx]'`.")
+        raise InputError("Export needs ONNX. Run `pip install '.[onnx]'` in geo-rom's folder.")
     record, schema, sizes = rom.record, rom.record.schema, rom.members[0].sizes
     free, rows = torch.export.Dim, sizes.shared_sites or 5
     along = {} if sizes.shared_sites else {0: free("n")}

@@ -88,7 +88,7 @@ class BoundSurrogate:
         self, lifts: list[Callable[..., Tensor]], parameters: Mapping[str, float] | None, time: Any
     ) -> np.ndarray:
         """[lifts, T, n, c] from one pass over the basis."""
-        coefficients = self._coefficients(parameters, time)
+        coefficients = self.coefficients(parameters, time)
         # NumPy asks for huge pages, which makes a large result several times quicker to fill.
         shape = (len(coefficients), len(self.domain.pos), coefficients.shape[1])
         values = np.empty((len(lifts), *shape), dtype=np.float32)
@@ -115,7 +115,8 @@ class BoundSurrogate:
             series.append(step, f"t = {float(at):g}")
         return series
 
-    def _coefficients(self, parameters: Mapping[str, float] | None, time: Any) -> Tensor:
+    def coefficients(self, parameters: Mapping[str, float] | None, time: Any) -> Tensor:
+        """[T, c, N] what multiplies the basis."""
         record = self.rom.record
         merged = self.parameters | record.checked(parameters or {})
         if not np.array_equal(record.vector(merged, record.schema.geometric), self.xi):

@@ -27,7 +27,7 @@ def case_parts(rom: "Surrogate", data: "MeshDataset", fraction: float) -> Iterat
     record = rom.record
     if not len(data):
         raise InputError("There are no cases to evaluate. Choose another split, or add cases.")
-    columns = _columns(record.schema, data.schema)
+    columns = field_columns(record.schema, data.schema)
     for number, case in enumerate(data.cases):
         parameters = data.parameters(number)
         mu = record.vector(parameters, record.schema.physical)
@@ -68,7 +68,7 @@ def case_sums(
     return [metrics.merge_sums([sums(*part) for part in parts]) for parts in cases]
 
 
-def _columns(model: Schema, data: Schema) -> np.ndarray:
+def field_columns(model: Schema, data: Schema) -> np.ndarray:
     """Where the model's components lie among the data's."""
     for name, components in model.fields.items():
         if data.fields.get(name) != components or data.location != model.location:

@@ -1,5 +1,6 @@
 """Writing a prediction as a file that ParaView opens."""
 
+import html
 import os
 from pathlib import Path
 from typing import Any
@@ -32,8 +33,10 @@ def write(prediction: pv.UnstructuredGrid | pv.MultiBlock, path: str | os.PathLi
     with atomic_path(path) as scratch:
         if scratch.suffix.lower() == ".pvd":
             _write_series(steps, scratch)
-        elif scratch.suffix.lower() != ".vtp":
+        elif scratch.suffix.lower() == ".vtk":
             steps[0].save(scratch)
+        elif scratch.suffix.lower() == ".vtu":
+            _save_xml(steps[0], scratch)
         elif steps[0].max_cell_dimensionality == 3:
             raise InputError(f"{path} cannot hold a volume mesh. Give a name that ends in .vtu.")
         elif steps[0].n_cells:
@@ -42,9 +45,19 @@ def write(prediction: pv.UnstructuredGrid | pv.MultiBlock, path: str | os.PathLi
                 "pass_cellid": False,
                 "algorithm": "geometry",
             }
-            steps[0].extract_surface(**options).save(scratch)
+            _save_xml(steps[0].extract_surface(**options), scratch)
         else:
-            steps[0].cast_to_poly_points().save(scratch)
+            _save_xml(steps[0].cast_to_poly_points(), scratch)
+
+
+def _save_xml(mesh: pv.DataSet, path: Path) -> None:
+    """VTK writes the names of arrays into its XML as they are, so they are escaped here."""
+    if any(html.escape(name) != name for name in mesh.array_names):
+        mesh = mesh.copy()
+        for group in mesh.GetPointData(), mesh.GetCellData(), mesh.GetFieldData():
+            for array in map(group.GetAbstractArray, range(group.GetNumberOfArrays())):
+                array.SetName(html.escape(array.GetName()))
+    mesh.save(path)
 
 
 def _write_series(steps: list[pv.UnstructuredGrid], path: Path) -> None:
@@ -52,7 +65,7 @@ def _write_series(steps: list[pv.UnstructuredGrid], path: Path) -> None:
     collection = ElementTree.SubElement(root, "Collection")
     for number, step in enumerate(steps):
         name = f"{path.stem}_{number:04d}.vtu"
-        step.save(path.with_name(name), compression="lz4")
+        _save_xml(step, path.with_name(name))
         time = float(step.field_data["TimeValue"][0]) if "TimeValue" in step.field_data else 0.0
         ElementTree.SubElement(collection, "DataSet", timestep=repr(time), file=name)
     ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

@@ -1,6 +1,5 @@
 """What the viewer shows for a set of controls. It knows nothing of servers or browsers."""
 
-import html
 import tempfile
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -11,6 +10,7 @@ import numpy as np
 
 from geo_rom.cases.case import middle
 from geo_rom.errors import InputError
+from geo_rom.surrogate import output
 from geo_rom.viz import wire
 from geo_rom.viz.body import Body
 from geo_rom.viz.cuts import AXES, KINDS, Cut, Scene
@@ -144,12 +144,8 @@ class Explorer:
             channel = channel_named(self.record.schema, controls.field)
             arrays = mesh.point_data if self.record.schema.location == "point" else mesh.cell_data
             arrays[f"{channel.name} {controls.quantity}"] = self._values(controls, bound, channel)
-        mesh = mesh.copy()
-        for group in mesh.GetPointData(), mesh.GetCellData(), mesh.GetFieldData():
-            for array in map(group.GetAbstractArray, range(group.GetNumberOfArrays())):
-                array.SetName(html.escape(array.GetName()))  # VTK would write it into XML as it is.
         with tempfile.TemporaryDirectory() as folder:
-            mesh.save(Path(folder, "view.vtu"))
+            output.write(mesh, Path(folder, "view.vtu"))
             return Path(folder, "view.vtu").read_bytes()
 
     def _allowed(self, controls: Controls) -> Controls:

@@ -143,7 +143,7 @@ def basis(
         step, live = own.step(time), own.bound.domain.weight > 0
         functions = own.bound.basis()[:, column].numpy()
         # The share of a function is the size of its part in the field, less that part's mean.
-        weights = own.bound._coefficients(None, None)[:, column].square().mean(dim=0).sqrt()
+        weights = own.bound.coefficients(None, None)[:, column].square().mean(dim=0).sqrt()
         sizes.append(weights.detach().numpy() * functions[live].std(axis=0))
         tables.append(np.column_stack([own.truth(step)[:, column], functions]))
     modes = np.argsort(-np.sum(sizes, axis=0))[:count] + 1

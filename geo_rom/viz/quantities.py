@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from geo_rom.errors import ExtrapolationWarning, InputError
-from geo_rom.surrogate.evaluation import _columns
+from geo_rom.surrogate.evaluation import field_columns
 from geo_rom.viz.body import Body
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ class Comparison:
 
     def truth(self, step: int) -> np.ndarray:
         """[n, c] as the model orders them, and zero at sites that no cell uses."""
-        columns = _columns(self.rom.record.schema, self.data.schema)
+        columns = field_columns(self.rom.record.schema, self.data.schema)
         values = np.zeros((len(self.bound.domain.pos), len(columns)), np.float32)
         values[self.bound.domain.weight > 0] = self.case.y[:, step][:, columns]
         return values

@@ -183,7 +183,7 @@ def test_without_ngsolve_the_message_names_the_extra(tmp_path):
     command = [sys.executable, "-c", code, "generate", "plate", "--out", tmp_path]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 2
-    assert "geo-rom[fem]" in result.stderr
+    assert ".[fem]" in result.stderr
 
 
 @pytest.mark.parametrize("name", sorted(set(CASES) - {"plate"}))

@@ -113,6 +113,14 @@ def test_a_series_is_written_as_cell_data_with_its_times(heating, tmp_path):
     np.testing.assert_allclose(single["u"], last["u"], rtol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["u.vtu", "u.vtp", "u.vtk"])
+def test_a_field_name_with_markup_is_written_as_text(tmp_path, name):
+    mesh = demo.ellipse_mesh(0.8, 0.4, around=16)
+    mesh['<b a="1">&'] = mesh.points[:, 0]
+    output.write(mesh, tmp_path / name)
+    np.testing.assert_array_equal(pv.read(tmp_path / name)['<b a="1">&'], mesh['<b a="1">&'])
+
+
 def test_values_outside_the_trained_range_are_reported(heating):
     with pytest.warns(ExtrapolationWarning, match="a = 3 is outside"):
         heating.predict(strip(3, 4), {"a": 3}, time=1)
