@@ -50,8 +50,15 @@ def read(path: str | os.PathLike[str]) -> Result:
     A damaged file raises an InputError, or may crash VTK or HDF5: see `read_mesh` and `isolation`.
     """
     path = Path(path)
+    try:
+        with reading(path):
+            return Result(path, open_source(path))
+    except InputError:
+        # The files that a link's target lists lie beside the link, or else beside the target.
+        if not (path.is_symlink() and path.exists() and path.resolve().suffix == path.suffix):
+            raise
     with reading(path):
-        return Result(path, open_source(path))
+        return Result(path, open_source(path.resolve()))
 
 
 def read_mesh(path: str | os.PathLike[str]) -> pv.UnstructuredGrid:

@@ -27,7 +27,10 @@ _COMPONENT = re.compile(r"(.+?)(?::(\d+)|_([xyz]))")
 
 def csv(path: Path) -> Source:
     """One row for each point, or for each point and time. Columns `u:0, u:1` are one field."""
-    text = path.read_text("utf-8-sig", errors="replace").strip()
+    try:
+        text = path.read_text("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise InputError('it is not UTF-8 text. Save it as "CSV UTF-8".') from None
     within_limit(text.count("\n"), "points")
     header, _, rows = text.partition("\n")
     separator = next((mark for mark in "\t;," if mark in header), None)

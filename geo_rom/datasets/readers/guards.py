@@ -39,6 +39,18 @@ def existing(path: Path, *, may_be_empty: bool = False) -> Path:
     return path
 
 
+def cut_short(path: object) -> InputError:
+    """The error for a file that ends early."""
+    return InputError(f"the file {path} is cut short. Export or copy it again.")
+
+
+def end_of(path: Path, size: int = 4096) -> bytes:
+    """The last bytes of a file."""
+    with path.open("rb") as stream:
+        stream.seek(max(0, path.stat().st_size - size))
+        return stream.read()
+
+
 def beside(path: Path, name: str) -> Path:
     """The file that `path` refers to as `name`, even if a Windows program wrote that."""
     return existing(path.parent / name.strip().replace("\\", "/"))

@@ -24,7 +24,7 @@ from geo_rom.datasets.arrays import (
     uniform_cells,
 )
 from geo_rom.datasets.merging import Blocks, concatenated
-from geo_rom.datasets.readers.guards import within_limit
+from geo_rom.datasets.readers.guards import cut_short, within_limit
 from geo_rom.datasets.readers.result import Source
 from geo_rom.errors import InputError
 
@@ -132,7 +132,7 @@ def su2(path: Path) -> Source:
     mesh = meshio.su2.read(path)
     markers = counts.get("MARKER_TAG", [])
     if declared != sum(map(len, mesh.cells)) or [str(len(markers))] != counts.get("NMARK"):
-        raise InputError("it is cut short. Export or copy it again.")
+        raise cut_short(path.name)
     names, tag = {}, 0
     for name in markers:  # meshio keeps numbers, and counts on from them for words.
         tag = int(name) if name.isdigit() else tag + 1

@@ -1,14 +1,18 @@
 """OpenFOAM cases, reconstructed or decomposed."""
 
 import gzip
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
 from geo_rom.datasets.merging import Blocks
+from geo_rom.datasets.readers.guards import cut_short, end_of
 from geo_rom.datasets.readers.result import Source
 from geo_rom.datasets.readers.vtk_files import output_of, times_of, vtk_reader
 from geo_rom.errors import InputError
+
+_COMMENT = re.compile(rb"//.*|/\*(?s:.*?)\*/")
 
 
 def openfoam(path: Path) -> Source:
@@ -28,6 +32,7 @@ def openfoam(path: Path) -> Source:
             f"{roots[0] / 'constant' / 'polyMesh'} is missing. Put the .foam file in the folder "
             "of a meshed case with one region, or convert the case with foamToVTK."
         )
+    _check_ends(case, [root / "constant" / "polyMesh" / "boundary" for root in roots], b"()")
     reader = vtk_reader(
         "vtkIOParallel", "vtkPOpenFOAMReader", case / "case.foam" if path.is_dir() else path
     )
@@ -53,6 +58,9 @@ def openfoam(path: Path) -> Source:
     always = set.intersection(*written) if written else set()
 
     def load(index: int) -> Blocks:
+        if always:
+            step = folders[times[index]].name
+            _check_ends(case, [root / step / name for root in roots for name in always], b"{}")
         blocks = output_of(reader, times[index] if times else None)
         for _, mesh in blocks:
             mesh.cell_data = {name: v for name, v in mesh.cell_data.items() if name in always}
@@ -88,7 +96,21 @@ def _fields(folder: Path) -> set[str]:
     return {name for name in names if not name.endswith("_0")}  # Kept for restarts only.
 
 
+def _check_ends(case: Path, files: list[Path], brackets: bytes) -> None:
+    """Refuse a file that ends inside its outermost brackets. VTK skips the rest in silence."""
+    opening, closing = brackets[:1], brackets[1:]
+    for file in files:
+        if not file.is_file():
+            with suppress(FileNotFoundError), gzip.open(f"{file}.gz") as stream:
+                stream.seek(0, os.SEEK_END)  # This raises if the archive is cut.
+        # The solver indents every closing bracket but the last, which spares reading the file.
+        elif not _COMMENT.sub(b"", end_of(file, 200)).rstrip().endswith(b"\n" + closing):
+            content = file.read_bytes()
+            rest = _COMMENT.sub(b"", content[max(0, content.rfind(b"\nboundaryField")) :])
+            if rest.count(opening) > rest.count(closing) or rest.rstrip().endswith(b"Field"):
+                raise cut_short(file.relative_to(case))
+
+
 def _is_steady(schemes: Path) -> bool:
-    text = schemes.read_text(errors="replace") if schemes.is_file() else ""
-    text = re.sub(r"//.*|/\*(?s:.*?)\*/", "", text)
-    return bool(re.search(r"ddtSchemes\s*\{[^}]*default\s+steadyState", text))
+    text = _COMMENT.sub(b"", schemes.read_bytes()) if schemes.is_file() else b""
+    return bool(re.search(rb"ddtSchemes\s*\{[^}]*default\s+steadyState", text))

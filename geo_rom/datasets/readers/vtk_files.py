@@ -15,7 +15,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 
 from geo_rom.datasets.merging import Blocks, blocks_of
 from geo_rom.datasets.readers import open_source
-from geo_rom.datasets.readers.guards import beside, within_limit
+from geo_rom.datasets.readers.guards import beside, cut_short, end_of, within_limit
 from geo_rom.datasets.readers.result import Source
 from geo_rom.errors import InputError
 
@@ -69,11 +69,8 @@ def xml(path: Path) -> Source:
         for entry in ElementTree.parse(path).iter():
             if piece := entry.get("Source") or entry.get("file"):
                 files += [beside(path, piece), *open_source(beside(path, piece)).files]
-    else:
-        with path.open("rb") as stream:
-            stream.seek(max(0, path.stat().st_size - 4096))
-            if b"</VTKFile>" not in stream.read():
-                raise InputError(f"the file {path.name} is cut short. Export or copy it again.")
+    elif b"</VTKFile>" not in end_of(path):
+        raise cut_short(path.name)
     if re.search(r"\sTimeValues\s*=", head):
         return source_of(vtk_reader("vtkIOXML", name, path), files)
     return Source(lambda _: output_of(vtk_reader("vtkIOXML", name, path)), files=files)
@@ -92,12 +89,17 @@ def legacy(path: Path) -> Source:
             and text.find(b"CELL_TYPES") < 0
             and (text.find(b"CELLS") >= 0 or text.find(b"POINT_DATA") < 0)
         ):
-            raise InputError(f"the file {path.name} is cut short. Export or copy it again.")
+            raise cut_short(path.name)
+    is_text = re.search(r"^ASCII\s*$", head[:1024], re.MULTILINE | re.IGNORECASE)
 
     def load(_: int) -> Blocks:
         reader = vtk_reader("vtkIOLegacy", "vtkGenericDataObjectReader", path)
         for kind in "Scalars Vectors Normals Tensors ColorScalars TCoords Fields".split():  # noqa: SIM905
             getattr(reader, f"ReadAll{kind}On")()
+        if is_text and path.stat().st_size < 2e9:  # VTK's limit for a string.
+            # Where the text just ends, VTK leaves arrays half filled. It does report a word there.
+            reader.SetInputString(path.read_bytes() + b"\n\nFIELD end 0\n")
+            reader.ReadFromInputStringOn()
         return output_of(reader)
 
     return Source(load)
@@ -106,8 +108,20 @@ def legacy(path: Path) -> Source:
 def surface(path: Path) -> Source:
     """An STL, PLY or OBJ surface."""
     kind = path.suffix[1:].upper()
+    if kind != "OBJ" and _surface_is_cut(path, kind):
+        raise cut_short(path.name)
     module = "vtkIOPLY" if kind == "PLY" else "vtkIOGeometry"
     return source_of(vtk_reader(module, f"vtk{kind}Reader", path))
+
+
+def _surface_is_cut(path: Path, kind: str) -> bool:
+    head = _head(path)
+    if kind == "PLY":
+        header = head.partition("end_header")[0]
+        rows = header.count("\n") + sum(map(int, re.findall(r"element \w+ +(\d+)", header)))
+        return "format ascii" in header and path.read_bytes().rstrip().count(b"\n") < rows
+    triangles = int.from_bytes(head[80:84].encode("latin-1"), "little")
+    return "\0" in head[80:84] and path.stat().st_size < 84 + 50 * triangles
 
 
 def vtkhdf(path: Path) -> Source:

@@ -239,3 +239,19 @@ def test_point_tables_as_programs_save_them_give_one_cloud(text, tmp_path):
     assert (result.times, result.fields) == ((), {"T": ("point", 1), "u": ("point", 2)})
     np.testing.assert_array_equal(result.step(0).points, [[0, 0, 0], [1, 2, 0]])
     np.testing.assert_array_equal(result.step(0)["u"], [[1.5, 2], [4, 5]])
+
+
+@pytest.mark.parametrize("linked", ["a.pvd", "*"])
+def test_a_linked_index_finds_its_files(linked, tmp_path):
+    (source := tmp_path / "scratch").mkdir()
+    samples.pvd(source)
+    for file in source.glob(linked):
+        (tmp_path / file.name).symlink_to(file)
+    result = readers.read(tmp_path / "a.pvd")
+    assert (result.times, result.step(2)["u"].min()) == (TIMES, 2)
+
+
+def test_a_cloud_in_another_encoding_is_refused_and_not_misnamed(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,T [°C]\n0,0,1.5\n1,1,2.5", encoding="cp1252")
+    with pytest.raises(InputError, match="UTF-8"):
+        readers.read(tmp_path / "a.csv")
