@@ -1,19 +1,21 @@
 """All cases of a data set: the table and the entries, joined into trajectories and splits."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from geo_rom.datasets.agreement import common_patches, is_unsteady
 from geo_rom.datasets.entry import Entry
 from geo_rom.datasets.options import Options
-from geo_rom.datasets.problems import refuse
+from geo_rom.datasets.problems import listed, refuse
 from geo_rom.datasets.recipe import digest
 from geo_rom.datasets.splits import connect, draw_splits
 from geo_rom.datasets.table import Table, parameter_roles
 from geo_rom.datasets.trajectory import Schema, Trajectory
+from geo_rom.errors import InputError
 from geo_rom.geometry.domain import Domain
 
 
@@ -67,7 +69,24 @@ class Collection:
             patch_array=contents.options.patch_array,
             patch_ids=contents.options.patches,
         )
+        self._common_time: float | None = None
         self._split(seed)
+
+    def timed(self) -> Self:
+        """The same cases as snapshots in time, even if each has one step only."""
+        if self.schema.unsteady:
+            return self
+        time = self.contents.table.time
+        timeless = [piece["sources"][0][0] for _, piece in self._cases if not piece["timed"]]
+        if time is None and timeless:
+            raise InputError(
+                f"The model depends on time, and there is no time in {listed(timeless, 5)}. "
+                "Add a column t to cases.csv."
+            )
+        other = copy.copy(self)
+        other.schema, other._trajectories = replace(self.schema, unsteady=True), {}
+        other._common_time = time
+        return other
 
     def _split(self, seed: int) -> None:
         table, entries = self.contents.table, self.contents.entries
@@ -96,13 +115,14 @@ class Collection:
             x = entry.array(piece["x"])
             if len(entry.description["pieces"]) > 1:
                 name += f" at t = {piece['times'][0]:g}"
+            times = piece["times"] if self._common_time is None else [self._common_time]
             self._trajectories[case] = Trajectory(
                 name=name,
                 pos=entry.array(piece["pos"]),
                 weight=entry.array(piece["weight"]),
                 x=x if self.schema.boundary else x[:, :0],
                 y=entry.array(piece["y"]),
-                times=np.array(piece["times"] if self.schema.unsteady else [0.0]),
+                times=np.array(times if self.schema.unsteady else [0.0]),
                 mu=self._values[run, self._mu],
                 xi=self._values[run, self._xi],
                 topology=piece["topology"],

@@ -20,6 +20,7 @@ _COUNT = "id|idx|index|no|nr|num|number|#"
 _ID_NAME = re.compile(rf"|id|idx|index|#|unnamed: 0|{_RUN}|(?:{_THING}) ?(?:{_COUNT})")
 _PERHAPS_ID_NAME = re.compile(rf"{_PERHAPS_RUN}|{_COUNT}|.+ (?:id|idx|#)")
 _STEP_NAME = re.compile(rf"(?:(?:time ?)?step|iter|iteration|frame|snapshot) ?(?:{_COUNT})?")
+_TIME_NAME = re.compile(r"time ?(?:[\[(]\w+[\])]|m?s)?|t ?[\[(]m?s[\])]")
 _NOTE_NAME = re.compile(r"(?:.+ )?(?:note|comment|remark|description|name|label|date|author)s?")
 _NUMBERED_FILE = re.compile(rf"(?<![a-z])(?:{_THING})[ _.-]?(\d+)")
 _WITH_UNIT = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]?\d+)? ?(?:%|°\w?|[^\W\d][\w/^²³·]{0,6})")
@@ -85,6 +86,17 @@ def classify(table: Delimited, options: Options) -> Columns:
             if name not in declared and all(cell.isdecimal() and len(cell) < 16 for cell in cells):
                 counters.append(name)
     _question_counters(counters, found)
+    for name, values in found.parameters.items():
+        if (
+            not time
+            and name not in declared
+            and _TIME_NAME.fullmatch(_words(name))
+            and np.ptp(values)
+        ):
+            found.problems.append(
+                f"The column {name} of cases.csv may be the time of each row's file. Put time = "
+                f'"{name}" in {OPTIONS_FILE} if it is, or else name it under parameters or ignore.'
+            )
     return found
 
 

@@ -165,6 +165,13 @@ class MeshDataset(Dataset):
         view._indices = np.concatenate(parts).tolist() if parts else []
         return view
 
+    def timed(self) -> Self:
+        """This view for a time-dependent model: one-step cases keep the times that they state."""
+        view = copy.copy(self)
+        view._all = self._all.timed()
+        view.schema = view._all.schema
+        return view
+
     def parameters(self, case: int) -> dict[str, float]:
         """Every parameter of a case by name, constants included."""
         return self._all.parameters(self._view()[case][0])

@@ -68,6 +68,10 @@ def open_arrays(
     ]
     refuse(_SOURCE, problems)
     table = tabulate(Columns(names, splits, parameters=values), names, problems)
+    if all(_is_one_step(own) for own in times) and np.ptp(_floats("times", times)):
+        # As with a time column: the times that one-step files state would count for nothing.
+        pairs = zip(table.runs, times, strict=True)
+        table = replace(table, runs=[replace(run, times=(float(t),)) for run, (t,) in pairs])
     parameter_roles(table, options, problems)
     given = zip(meshes, times, *arrays.values(), strict=True)
     cases = _Cases(dict(zip(names, given, strict=True)), list(arrays), location)
@@ -136,6 +140,10 @@ class _Cases:
         if len(fits) > 1 and grid.get_cell(0).dimension > 0:
             raise InputError(f"{field} fits both the points and the cells. Give location.")
         return fits[0]
+
+
+def _is_one_step(times: Any) -> bool:
+    return times is not None and _floats("times", times).shape == (1,)
 
 
 def _floats(name: object, values: Any) -> np.ndarray:

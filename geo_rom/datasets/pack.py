@@ -58,7 +58,7 @@ def open_pack(folder: Path, overrides: Mapping[str, Any]) -> Contents:
             Run(tuple(r["files"]), r["times"] and tuple(r["times"]), tuple(r["values"]), r["split"])
             for r in table["runs"]
         ]
-        table = Table(tuple(table["names"]), runs, table["ignored"])
+        table = Table(tuple(table["names"]), runs, table["ignored"], table.get("time"))
         entries = [Entry(folder / Path(name).name) for name in manifest["entries"]]
         if not runs or len(entries) != len(runs):
             raise ValueError("cases are missing")

@@ -1,6 +1,7 @@
 """cases.csv as a list of runs: which files belong together, and their parameters."""
 
 import os
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -45,6 +46,8 @@ class Table:
     names: tuple[str, ...]
     runs: list[Run]
     ignored: dict[str, str] = field(default_factory=dict)
+    time: float | None = None
+    """The value of a time column that is the same in every row."""
 
 
 def read_table(folder: Path, options: Options, problems: list[str]) -> Table:
@@ -93,8 +96,9 @@ def tabulate(columns: Columns, places: list[str], problems: list[str]) -> Table:
     matrix = np.array([*columns.parameters.values()], dtype=np.float64).reshape(-1, len(places))
     values = [tuple(row) for row in (matrix.T + 0.0).tolist()]
     rows = [row for row, file in enumerate(columns.files) if file]
-    times = columns.times
+    times, time = columns.times, None
     if times is None or not np.isfinite(times).all() or np.ptp(times) == 0:
+        time = None if times is None else float(times[0])
         runs = [Run((columns.files[i],), None, values[i], splits[i] or "") for i in rows]
     else:
         runs, series = [], dict[tuple[float, ...], list[int]]()
@@ -108,7 +112,7 @@ def tabulate(columns: Columns, places: list[str], problems: list[str]) -> Table:
                 files = tuple(columns.files[i] for i in part)
                 runs.append(Run(files, tuple(times[part].tolist()), values[part[0]], split))
     _check_size(len(runs))
-    return Table(tuple(columns.parameters), runs, columns.ignored)
+    return Table(tuple(columns.parameters), runs, columns.ignored, time)
 
 
 def parameter_roles(
@@ -156,7 +160,8 @@ def _locate(folder: Path, cell: str, spellings: Callable[[Path], dict[str, list[
     for candidate in candidates:
         found = folder
         for part in PurePosixPath(candidate).parts:
-            match = match_name(part, spellings(found).get(part.casefold(), []))
+            alike = spellings(found).get(_folded(part), [])
+            match = alike[0] if len(alike) == 1 else match_name(part, alike)
             if match is None:
                 break
             found /= match
@@ -168,5 +173,10 @@ def _locate(folder: Path, cell: str, spellings: Callable[[Path], dict[str, list[
 def _spellings(folder: Path) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for path in folder.glob("*"):
-        found.setdefault(path.name.casefold(), []).append(path.name)
+        found.setdefault(_folded(path.name), []).append(path.name)
     return found
+
+
+def _folded(name: str) -> str:
+    """macOS stores an accented letter as two characters, where others store one."""
+    return unicodedata.normalize("NFC", name).casefold()

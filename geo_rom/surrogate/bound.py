@@ -127,6 +127,10 @@ class BoundSurrogate:
     def _with_fields(self, values: np.ndarray, time: float | None = None) -> pv.UnstructuredGrid:
         schema = self.rom.record.schema
         mesh = self.mesh.copy(deep=False)
+        # A result file's own values of a field would pass for the prediction.
+        other = mesh.cell_data if schema.location == "point" else mesh.point_data
+        for name in set(other.keys()).intersection(schema.fields):
+            other.remove(name)
         arrays = mesh.point_data if schema.location == "point" else mesh.cell_data
         parts = {"": values[0]}
         if self.rom.band:

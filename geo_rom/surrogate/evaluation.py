@@ -27,6 +27,12 @@ def case_parts(rom: "Surrogate", data: "MeshDataset", fraction: float) -> Iterat
     record = rom.record
     if not len(data):
         raise InputError("There are no cases to evaluate. Choose another split, or add cases.")
+    if data.schema.unsteady and not record.schema.unsteady:
+        raise InputError(
+            'The model is steady, and the cases are time series. Put steps = "last" in '
+            "geo-rom.toml to compare their last steps."
+        )
+    data = data.timed() if record.schema.unsteady else data
     columns = field_columns(record.schema, data.schema)
     for number, case in enumerate(data.cases):
         parameters = data.parameters(number)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from geo_rom.datasets.options import match_name
 from geo_rom.datasets.trajectory import Schema
 from geo_rom.errors import ExtrapolationWarning, InputError
 
@@ -66,12 +67,14 @@ class Record:
 
     def vector(self, parameters: Mapping[str, float], names: Iterable[str]) -> np.ndarray:
         """The values of `names`, in their order."""
-        if missing := [name for name in names if name not in parameters]:
+        others = parameters.keys() - self.ranges.keys() - self.schema.constants.keys()
+        spelled = {n: n if n in parameters else match_name(n, others) or "" for n in names}
+        if missing := [name for name, own in spelled.items() if not own]:
             raise InputError(
                 f"The model needs a value for {', '.join(missing)}. "
                 f"Its parameters are {', '.join(self.ranges)}."
             )
-        return np.array([parameters[name] for name in names], dtype=np.float64)
+        return np.array([parameters[own] for own in spelled.values()], dtype=np.float64)
 
     def checked(self, parameters: Mapping[str, Any]) -> dict[str, float]:
         """Parameters as numbers. Refuses unknown names, and reports values outside the ranges."""

@@ -85,9 +85,11 @@ class Surrogate:
             patches=schema.patch_ids or None,
             seed=self.record.seed,
         )
+        data = data.timed() if schema.unsteady else data
         if split == "all":
             return data
-        part = data if split in data.drawn or split == "train" else data.split(split)
+        named = split != "train" and split not in data.drawn and len(data.split(split))
+        part = data.split(split) if named else data
         keys = self.record.keys(part)
         if split == "test":
             return part.select(~np.isin(keys, seen["train"] + seen["val"]))

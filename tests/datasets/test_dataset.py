@@ -268,3 +268,12 @@ def test_the_public_poisson_set_opens_with_its_own_test_split(shared, tmp_path):
     assert [len(data.split(name)) for name in ("train", "val", "test")] == [32, 4, 85]
     assert (data.drawn, data.schema.geometric) == ({"val"}, ("hole_x", "hole_y"))
     assert len({case.topology for case in data.cases}) == 1
+
+
+def test_one_time_for_each_array_case_is_kept(tmp_path):
+    meshes, times = [rectangle(w) for w in (1, 2, 3)], [[0.5], [2.0], [1.0]]
+    data = MeshDataset.from_arrays(meshes, {"u": np.ones((3, 1, 16))}, times=times)
+    data.pack(tmp_path / "pack")
+    for own in data, MeshDataset(tmp_path / "pack"):
+        assert own.schema.unsteady
+        assert [case.times.tolist() for case in own.cases] == times

@@ -160,3 +160,18 @@ def test_a_bad_options_file_is_refused(tmp_path, text, cause):
     (tmp_path / "geo-rom.toml").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_options(tmp_path)
+
+
+def test_accents_match_however_the_system_stores_them(read, tmp_path):
+    (tmp_path / "pie\u0300ce.vtu").touch()
+    (run,) = read("file\npi\u00e8ce.vtu").runs
+    assert (tmp_path / run.files[0]).is_file()
+
+
+@pytest.mark.parametrize("name", ["time", "Time [s]", "time_s", "t (s)"])
+def test_a_column_named_like_time_is_no_parameter_unless_declared(read, name):
+    text = f"file,{name}\n1.vtu,0.5\n2.vtu,1.5"
+    with pytest.raises(InputError, match="may be the time"):
+        read(text)
+    assert read(text, time=name).runs[0].times == (0.5, 1.5)
+    assert read(text, parameters=[name]).names == (name,)
