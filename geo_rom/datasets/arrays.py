@@ -177,6 +177,8 @@ def cloud(points: np.ndarray) -> GridArrays:
 def _native(values: np.ndarray) -> np.ndarray:
     """`values` as VTK can hold them: [n] or [n, c], contiguous, in this machine's byte order."""
     values = np.asarray(values)
+    if values.dtype.kind == "U":  # VTK holds UTF-8, but PyVista passes on only ASCII or bytes.
+        values = np.char.encode(values, "utf-8")
     if values.dtype.kind == "c":
         values = np.stack([values.real, values.imag], axis=-1)
     if values.ndim > 2:

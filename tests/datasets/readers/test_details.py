@@ -255,3 +255,10 @@ def test_a_cloud_in_another_encoding_is_refused_and_not_misnamed(tmp_path):
     (tmp_path / "a.csv").write_text("x,y,T [°C]\n0,0,1.5\n1,1,2.5", encoding="cp1252")
     with pytest.raises(InputError, match="UTF-8"):
         readers.read(tmp_path / "a.csv")
+
+
+def test_a_patch_name_with_accents_survives_reading_and_saving(tmp_path):
+    path = samples.gmsh_series(tmp_path).path
+    path.write_bytes(path.read_bytes().replace(b"inlet", "entrée".encode()))
+    readers.read(path).step(0).save(saved := tmp_path / "a.vtu")
+    assert meshes.domain_of(readers.read(saved).step(0)).patches == ("entrée", "unlabelled")
