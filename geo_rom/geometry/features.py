@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from geo_rom.geometry import curves
 from geo_rom.geometry.domain import Domain
 from geo_rom.geometry.moments import BoundaryMoments, exponents
 from geo_rom.geometry.nearest import NearestFacet
@@ -40,14 +41,16 @@ class BoundaryFeatures:
         self._size = _size(extent)
         nodes = (nodes - self._origin) / self._size
 
-        facets = domain.facets.astype(np.int64)
+        facets, patch = domain.facets.astype(np.int64), domain.facet_patch
+        if facets.shape[1] == 2:
+            (nodes, facets), patch = curves.smoothed(nodes, facets), patch.repeat(curves.PIECES)
         corners = nodes[torch.from_numpy(facets)]
         self._moments = [
             BoundaryMoments(corners.to(self._dtype), extent / self._size, scale) for scale in SCALES
         ]
         self._patches = []
         for name in patches:
-            own = domain.facet_patch == domain.patches.index(name)
+            own = patch == domain.patches.index(name)
             vertices = corners[torch.from_numpy(own)].flatten(0, 1)
             size = (vertices.amax(dim=0) - vertices.amin(dim=0)).norm()
             size = size.clamp(max=1) if size > 0 else torch.ones_like(size)

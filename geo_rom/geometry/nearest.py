@@ -32,7 +32,7 @@ class NearestFacet:
         inward = coordinates[facets].mean(axis=1)[self._incident] - self._tree.data[:, None]
         self._inward = inward / np.linalg.norm(inward, axis=-1, keepdims=True).clip(1e-300)
         self._coarse: KDTree | None = None
-        if len(vertices) > _FEW_VERTICES:
+        if facets.shape[1] == 3 and len(vertices) > _FEW_VERTICES:
             self._kept = self._tree.indices[::_THINNING]
             self._coarse = KDTree(self._tree.data[self._kept], balanced_tree=False)
             self._reach = np.median(self._coarse.query(self._coarse.data, k=[4])[0])
@@ -73,7 +73,7 @@ def _dot(a: Tensor, b: Tensor) -> Tensor:
 def _on_segment(a: Tensor, b: Tensor) -> Tensor:
     """The point of each segment that is nearest the origin. Corners are [d, n]."""
     edge = b - a
-    return a - edge * (_dot(a, edge) / _dot(edge, edge).clamp(min=1e-30)).clamp(0, 1)
+    return a + edge * (-_dot(a, edge) / _dot(edge, edge).clamp(min=1e-30)).clamp(0, 1)
 
 
 def _on_triangle(a: Tensor, b: Tensor, c: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ import pyvista as pv
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 
 from geo_rom.datasets.meshes import as_grid, domain_of
 from geo_rom.demo import ellipse_mesh
@@ -37,6 +38,17 @@ def test_moments_equal_a_direct_sum_over_the_boundary(dimension, tolerance):
     assert abs(actual - expected).max() < tolerance * np.max(expected)
 
 
+@given(st.integers(1, 3), st.integers(0, 1000))
+def test_the_nearest_point_of_one_facet_is_that_of_a_dense_sample(corners, seed):
+    rng = np.random.default_rng(seed)
+    nodes, points = rng.random((corners, 3)), rng.random((30, 3))
+    sample = rng.dirichlet([0.3] * corners, 20_000) @ nodes
+    vector = NearestFacet(torch.tensor(nodes), np.arange(corners)[None])(torch.tensor(points))
+    expected = KDTree(sample).query(points)[0]
+    np.testing.assert_allclose(vector.norm(dim=1), expected, atol=0.01)
+    assert KDTree(sample).query(points + vector.numpy())[0].max() < 0.02
+
+
 @pytest.mark.parametrize("side", [11, 41])
 def test_the_nearest_vector_in_a_box_goes_to_the_closest_face(side):
     box = domain_of(as_grid(pv.ImageData(dimensions=[side] * 3, spacing=[1 / (side - 1)] * 3)))
@@ -62,7 +74,7 @@ def test_features_converge_as_the_mesh_is_refined():
         features(domain_of(ellipse_mesh(0.8, 0.4, around=n)), points) for n in (48, 192, 768)
     )
     assert abs(fine - finest).mean() < abs(coarse - finest).mean() / 4
-    assert abs(fine - finest).mean() < 2e-3
+    assert abs(fine - finest).mean() < 2e-4
 
 
 def test_features_depend_neither_on_the_other_points_nor_on_the_other_patches():
