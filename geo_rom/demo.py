@@ -31,7 +31,8 @@ def ellipse_mesh(
     around -= around % 8
     turn = np.exp(2j * np.pi * np.arange(around) / around)
     square = turn / np.maximum(abs(turn.real), abs(turn.imag))
-    outer = 3 * square.real + 2j * square.imag
+    # The sines crowd the nodes at the box's corners.
+    outer = 3 * np.sin(np.pi / 2 * square.real) + 2j * np.sin(np.pi / 2 * square.imag)
     turn = turn * np.exp(2j * np.pi * twist / around)
     inner = length * turn.real + 1j * thickness * turn.imag
     share = np.linspace(0, 1, around // 4)[:, None]

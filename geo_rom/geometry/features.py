@@ -88,3 +88,14 @@ def feature_columns(dimension: int, have: Sequence[str], want: Sequence[str]) ->
     width = dimension + 1 + len(DECAYS)
     blocks = [moments + width * have.index(name) + np.arange(width) for name in want]
     return np.concatenate([np.arange(moments), *blocks])
+
+
+def emphasis(dimension: int, columns: int) -> np.ndarray:
+    """[columns] how loudly a network should hear each feature, once it is standardised.
+
+    The narrowest ones, and the nearest vector with its jumps, change between the nodes of a coarse
+    mesh. Kept quiet, they are used only where needed, which helps on meshes finer than those seen.
+    """
+    moments = np.repeat([0.25] + [1.0] * (len(SCALES) - 1), len(exponents(dimension)))
+    patch = [0.25] * dimension + [1.0, 0.1, 1.0]
+    return np.concatenate([moments, np.resize(patch, columns - len(moments))])

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from geo_rom.geometry.features import emphasis
 from geo_rom.models.cga import CGABasis
 from geo_rom.models.dlrom import DLROM
 from geo_rom.models.layers import Scaler
@@ -78,7 +79,9 @@ def _fit_basis(basis: CGABasis, pool: Pool, ranged: bool) -> None:
         x = torch.tensor(np.concatenate([case.x[rows] for case, rows in picks]))
         basis.feature_shift.copy_(x.mean(dim=0))
         # Features are of order one; the floor keeps rounding noise from being magnified.
-        basis.feature_gain.copy_(1 / (x.std(dim=0) + 0.02))
+        basis.feature_gain.copy_(
+            torch.tensor(emphasis(pos.shape[1], x.shape[1])) / (x.std(dim=0) + 0.02)
+        )
     if len(basis.reference):
         mean = sum(torch.tensor(case.pos) for case, _ in picks) / len(picks)
         basis.reference.copy_(basis.pos_scaler(mean))
