@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from geo_rom.blas import shield_torch
 from geo_rom.errors import DivergedError, ExtrapolationWarning, InputError
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ __all__ = [
     "load",
 ]
 
+shield_torch()
+
 # Importing torch takes seconds, so these load on first use.
 _HOMES = {
     "MeshDataset": "datasets.dataset",
@@ -32,6 +35,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'geo_rom' has no attribute {name!r}")
+    shield_torch()
     return getattr(import_module(f"geo_rom.{_HOMES[name]}"), name)
 
 

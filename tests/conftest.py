@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+import torch  # noqa: F401 (before any test imports NGSolve: see geo_rom/blas.py)
 from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, max_examples=20, deadline=None, database=None)

@@ -10,6 +10,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from geo_rom.blas import shield_torch
 from geo_rom.cases.case import Case
 from geo_rom.errors import InputError
 
@@ -112,3 +113,4 @@ def _require_ngsolve() -> None:
             f"The cases need NGSolve, which did not load: {error}. Install it with "
             "`pip install '.[fem]'` in geo-rom's folder; Debian and Ubuntu also need libquadmath0."
         ) from None
+    shield_torch()
