@@ -3,7 +3,7 @@
 import html
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from xml.etree import ElementTree
 
 import pyvista as pv
@@ -50,14 +50,14 @@ def write(prediction: pv.UnstructuredGrid | pv.MultiBlock, path: str | os.PathLi
             _save_xml(steps[0].cast_to_poly_points(), scratch)
 
 
-def _save_xml(mesh: pv.DataSet, path: Path) -> None:
+def _save_xml(mesh: pv.DataSet, path: Path, compression: Literal["zlib", "lz4"] = "zlib") -> None:
     """VTK writes the names of arrays into its XML as they are, so they are escaped here."""
     if any(html.escape(name) != name for name in mesh.array_names):
         mesh = mesh.copy()
         for group in mesh.GetPointData(), mesh.GetCellData(), mesh.GetFieldData():
             for array in map(group.GetAbstractArray, range(group.GetNumberOfArrays())):
                 array.SetName(html.escape(array.GetName()))
-    mesh.save(path)
+    mesh.save(path, compression=compression)
 
 
 def _write_series(steps: list[pv.UnstructuredGrid], path: Path) -> None:
@@ -65,7 +65,8 @@ def _write_series(steps: list[pv.UnstructuredGrid], path: Path) -> None:
     collection = ElementTree.SubElement(root, "Collection")
     for number, step in enumerate(steps):
         name = f"{path.stem}_{number:04d}.vtu"
-        _save_xml(step, path.with_name(name))
+        # Every step repeats the mesh, and zlib would take most of the command's time.
+        _save_xml(step, path.with_name(name), "lz4")
         time = float(step.field_data["TimeValue"][0]) if "TimeValue" in step.field_data else 0.0
         ElementTree.SubElement(collection, "DataSet", timestep=repr(time), file=name)
     ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
