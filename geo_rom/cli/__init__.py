@@ -36,13 +36,6 @@ app.command()(predict)
 app.command()(plot)
 app.command()(report)
 app.command()(view)
-
-
-@app.callback()
-def _plain_warnings() -> None:
-    warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
-
-
 app.command()(generate)
 app.command()(study)
 app.command()(inspect)
@@ -50,6 +43,11 @@ app.command()(pack)
 app.command()(sweep)
 app.command()(optimize)
 app.command()(export)
+
+
+@app.callback()
+def _plain_warnings() -> None:
+    warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from geo_rom.errors import InputError
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A folder of meshes with a cases.csv.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Split = Annotated[str, typer.Option(help="test, val, train or all.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="A parameter's value. Give one for each."),

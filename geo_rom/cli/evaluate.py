@@ -18,7 +18,7 @@ _MEASURES = ("relative_error", "global_error", "weighted_error", "max_error")
 def evaluate(
     model: arguments.Model,
     data: arguments.Data,
-    split: Annotated[str, Option(help="test, val, train or all.")] = "test",
+    split: arguments.Split = "test",
     fraction: Annotated[float, Option(help="The share of each mesh's nodes to compare.")] = 1.0,
     as_json: arguments.Json = False,
 ) -> None:

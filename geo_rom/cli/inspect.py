@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from geo_rom.cli import arguments
 from geo_rom.errors import InputError
 from geo_rom.files import is_model
 
@@ -19,7 +20,7 @@ _RANGES = ("points", "time_range")
 
 def inspect(
     path: Annotated[Path, typer.Argument(help="A mesh file, a data folder or a model.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: arguments.Json = False,
     field: Fields = None,
     jobs: Jobs = None,
 ) -> None:

@@ -19,7 +19,7 @@ def plot(
     case: Annotated[
         list[str] | None, Option(help="A case's file, or its number in the split from 0.")
     ] = None,
-    split: Annotated[str, Option(help="test, val, train or all.")] = "test",
+    split: arguments.Split = "test",
     field: Annotated[str | None, Option(help="One field, or a component: velocity[0].")] = None,
     time: Annotated[float | None, Option(help="By default, the last step.")] = None,
     cut: Annotated[str | None, Option(help="surface, inside, slice, clip or isosurface.")] = None,

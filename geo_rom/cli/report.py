@@ -12,7 +12,7 @@ def report(
     model: arguments.Model,
     data: arguments.Data,
     out: Annotated[Path, Option(metavar="FILE", help="The HTML file to write.")],
-    split: Annotated[str, Option(help="test, val, train or all.")] = "test",
+    split: arguments.Split = "test",
 ) -> None:
     """Write a model's errors, curves and pictures as one HTML file that opens offline."""
     from geo_rom import load, viz
