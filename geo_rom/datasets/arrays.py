@@ -119,7 +119,7 @@ class GridArrays:
             if (
                 len(rows.offsets) != count + 1
                 or rows.offsets[-1] != len(rows.values)
-                or rows.sizes.min(initial=0) < 0
+                or (rows.offsets[1:] < rows.offsets[:-1]).any()
                 or rows.values.min(initial=0) < 0
                 or rows.values.max(initial=-1) >= bound
             ):

@@ -19,6 +19,7 @@ from geo_rom.errors import InputError
 from geo_rom.geometry import weights
 from geo_rom.geometry.boundary import Faces, position_keys
 
+_BLOCK = 2**20
 _Polygons = list[tuple[np.ndarray, np.ndarray]]
 
 
@@ -35,19 +36,38 @@ class Group:
     faces: list[Faces]
 
 
+def in_blocks(cells: np.ndarray) -> Iterator[np.ndarray]:
+    """The numbers of the cells in a mask, few enough at a time to bound what is made of them."""
+    for start in range(0, len(cells), _BLOCK):
+        if len(block := start + np.flatnonzero(cells[start : start + _BLOCK])):
+            yield block
+
+
 def without_repeats(mesh: GridArrays, points: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """`cells`, less those that lie exactly on an earlier one, as where blocks overlap."""
-    sums = np.zeros(len(mesh.cells.values) + 1, np.uint64)
-    np.cumsum(position_keys(points)[mesh.cells.values], out=sums[1:])
-    keys = np.diff(sums[mesh.cells.offsets])[cells]
-    if np.diff(np.sort(keys)).all():
+    """The mask `cells`, less those that lie exactly on an earlier one, as where blocks overlap."""
+    point_keys, keys = position_keys(points), np.empty(np.count_nonzero(cells), np.uint64)
+
+    def hashed() -> np.ndarray:
+        done = 0
+        for block in in_blocks(cells):
+            offsets = mesh.cells.offsets[block[0] : block[-1] + 2]
+            sums = np.zeros(offsets[-1] - offsets[0] + 1, np.uint64)
+            np.cumsum(point_keys[mesh.cells.values[offsets[0] : offsets[-1]]], out=sums[1:])
+            keys[done : done + len(block)] = np.diff(sums[offsets - offsets[0]])[block - block[0]]
+            done += len(block)
+        return keys
+
+    hashed().sort()
+    if (keys[1:] != keys[:-1]).all():
         return cells
-    return cells[np.sort(np.unique(keys, return_index=True)[1])]
+    first = np.zeros_like(cells)
+    first[np.flatnonzero(cells)[np.unique(hashed(), return_index=True)[1]]] = True
+    return first
 
 
 def groups_of(mesh: GridArrays, points: np.ndarray, cells: np.ndarray) -> Iterator[Group]:
     """The groups that `cells` (increasing) fall into. `points` [n, d] stand in for the mesh's."""
-    sizes = mesh.cells.sizes[cells]
+    sizes = mesh.cells.offsets[cells + 1] - mesh.cells.offsets[cells]
     keys = sizes * 256 + mesh.types[cells]
     degrees = mesh.cell_data.get(DEGREES)
     if degrees is not None:
@@ -94,7 +114,7 @@ def _isoparametric(
     cell = element(kind, nodes.shape[1], degrees)
     measures = weights.cell_measures(points, nodes, cell.rule)
     simplices = nodes.take(cell.simplices.ravel(), axis=1).reshape(-1, cell.simplices.shape[1])
-    faces = [Faces(nodes, corners, facets, measures.centroid) for corners, facets in cell.faces]
+    faces = [Faces(nodes, corners, facets) for corners, facets in cell.faces]
     return Group(ids, nodes, measures, simplices, faces)
 
 

@@ -10,12 +10,13 @@ import pyvista as pv
 
 from geo_rom.datasets import readers
 from geo_rom.datasets.arrays import GridArrays, cloud, in_space
-from geo_rom.datasets.cells import Group, groups_of, without_repeats
+from geo_rom.datasets.cells import groups_of, in_blocks, without_repeats
 from geo_rom.datasets.elements import CELL_DIMENSION
 from geo_rom.datasets.isolation import isolated
 from geo_rom.datasets.labels import patches_of
 from geo_rom.datasets.merging import Merger, blocks_of
 from geo_rom.datasets.readers.guards import about
+from geo_rom.datasets.sites import SiteSums, middles
 from geo_rom.errors import InputError
 from geo_rom.geometry.boundary import find_boundary
 from geo_rom.geometry.domain import Domain, Location
@@ -51,11 +52,13 @@ def domain_of(
     location: Location = "point",
     patch_array: str | None = None,
     patch_ids: Mapping[str, int] | None = None,
+    interior: bool = True,
 ) -> Domain:
     """The sites, weights, simplices and boundary of a grid.
 
     `patch_array` names a point or cell array that labels the boundary, and `patch_ids` maps names
     to its values. Without it, patches are those that the file named, or else "outer" and "inner".
+    Without `interior`, the only simplices are the outermost nodes, which spares most of the memory.
     """
     with about("The mesh"):
         mesh = GridArrays.of(grid).check()
@@ -65,18 +68,27 @@ def domain_of(
         axes = _axes(mesh, cells, k)
         nodes = np.ascontiguousarray(mesh.points[:, axes], np.float64)
         if k == 0:
-            pos = nodes if location == "point" else _middles(mesh, nodes)
+            pos = nodes if location == "point" else middles(mesh, nodes, np.arange(len(mesh.types)))
             none = np.empty((0, 1), np.int64)
             weight = np.ones(len(pos)) / len(pos)
             return Domain(nodes, axes, none, none[:, :0], none[:, 0], (), location, pos, weight)
-        groups = list(groups_of(mesh, nodes, without_repeats(mesh, nodes, cells)))
-        pos, weight = _sites(mesh, nodes, groups, location)
-        if not weight.sum() > 0:
+        sites, faces, parts = SiteSums(mesh, nodes, location), [], []
+        used = np.zeros(len(nodes), bool)
+        for block in in_blocks(without_repeats(mesh, nodes, cells)):
+            for group in groups_of(mesh, nodes, block):
+                sites.add(group)
+                faces += group.faces
+                if interior:
+                    parts.append(group.simplices)
+                else:
+                    used[group.nodes] = True
+        if not sites.weight.sum() > 0:
             raise InputError("all its cells have zero size. Export the mesh again.")
-        boundary = find_boundary(nodes, [face for group in groups for face in group.faces])
+        boundary = find_boundary(nodes, faces)
         patch, names = patches_of(mesh, nodes, boundary, array=patch_array, ids=patch_ids)
-    parts = [group.simplices for group in groups]
+    parts = parts or [_outermost(nodes, used).repeat(k + 1).reshape(-1, k + 1)]
     simplices = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    pos, weight = sites.positions(), sites.weight
     return Domain(nodes, axes, simplices, boundary.facets, patch, names, location, pos, weight)
 
 
@@ -110,7 +122,7 @@ def _summary(path: str | os.PathLike[str]) -> dict[str, Any]:
         result.step(index)
     return {
         "points": grid.n_points,
-        "cells": len(_body(GridArrays.of(grid))[1]) if domain.dimension else 0,
+        "cells": int(_body(GridArrays.of(grid))[1].sum()) if domain.dimension else 0,
         "dimension": domain.dimension,
         "measure": float(domain.weight.sum()) if domain.dimension else None,
         "fields": {name: components for name, (_, components) in fields.items()},
@@ -120,7 +132,7 @@ def _summary(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _body(mesh: GridArrays) -> tuple[int, np.ndarray]:
-    """The highest dimension of any cell, and the cells of that dimension that are no ghosts."""
+    """The highest dimension of any cell, and a mask of the cells of that dimension but ghosts."""
     dimension = CELL_DIMENSION[mesh.types]
     k = int(dimension.max(initial=0))
     owned = dimension == k
@@ -130,7 +142,7 @@ def _body(mesh: GridArrays) -> tuple[int, np.ndarray]:
         raise InputError("all its cells are ghosts. Give the file that lists all pieces.")
     if "RationalWeights" in mesh.point_data and np.ptp(mesh.point_data["RationalWeights"]):
         raise InputError("rational Bézier cells are not supported. Export Lagrange cells.")
-    return k, np.flatnonzero(owned)
+    return k, owned
 
 
 def _axes(mesh: GridArrays, cells: np.ndarray, k: int) -> tuple[int, ...]:
@@ -138,31 +150,14 @@ def _axes(mesh: GridArrays, cells: np.ndarray, k: int) -> tuple[int, ...]:
     if k == 3:
         return 0, 1, 2
     used = np.full(len(mesh.points), k == 0)
-    used[(mesh.cells if len(cells) == len(mesh.types) else mesh.cells.take(cells)).values] = True
+    for block in in_blocks(cells) if k else ():
+        used[mesh.cells.take(block).values] = True
     extent = np.array([np.ptp(column[used]) for column in mesh.points.T])
     count = max(k, 1, np.count_nonzero(extent > 1e-6 * extent.max()))
     return tuple(sorted(np.argsort(-extent, kind="stable")[:count].tolist()))
 
 
-def _middles(mesh: GridArrays, nodes: np.ndarray) -> np.ndarray:
-    """[cells, d] the mean of each cell's nodes."""
-    sizes = mesh.cells.sizes
-    cell = np.repeat(np.arange(len(sizes)), sizes)
-    sums = [np.bincount(cell, column[mesh.cells.values], len(sizes)) for column in nodes.T]
-    return np.column_stack(sums) / np.maximum(sizes, 1)[:, None]
-
-
-def _sites(
-    mesh: GridArrays, nodes: np.ndarray, groups: list[Group], location: Location
-) -> tuple[np.ndarray, np.ndarray]:
-    """Positions [n, d] and weights [n] of the points, or of the cells' centroids."""
-    if location == "point":
-        parts = [np.bincount(g.nodes.ravel(), g.measures.node.ravel(), len(nodes)) for g in groups]
-        return nodes, np.sum(parts, axis=0)
-    cells = np.concatenate([group.cells for group in groups])
-    measure = np.concatenate([group.measures.cell for group in groups])
-    centroid = np.concatenate([group.measures.centroid for group in groups])
-    weight = np.bincount(cells, measure, len(mesh.types))
-    moment = np.column_stack([np.bincount(cells, measure * x, len(weight)) for x in centroid.T])
-    pos = np.divide(moment, weight[:, None], out=_middles(mesh, nodes), where=weight[:, None] > 0)
-    return pos, weight
+def _outermost(nodes: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The used nodes that are least and greatest in each coordinate."""
+    ends = [(column.argmin(), column.argmax()) for column in (own[used] for own in nodes.T)]
+    return np.flatnonzero(used)[np.ravel(ends)]

@@ -32,6 +32,10 @@ class Schema:
     patch_ids: dict[str, int]
     """The user's names for the values of that array."""
 
+    def columns(self, field: str) -> np.ndarray:
+        """Where a field's components lie along the last axis of `y`."""
+        return np.flatnonzero(np.repeat([*self.fields], [*self.fields.values()]) == field)
+
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:

@@ -107,7 +107,7 @@ def onnx_inputs(
     }
     if not record.schema.unsteady:
         del inputs["time"]
-    bound = BoundSurrogate(rom, mesh, values, keep=False)
+    bound = BoundSurrogate(rom, mesh, values)
     return placement.graph_inputs(rom, bound.domain, bound.xi, bound.topology) | inputs
 
 

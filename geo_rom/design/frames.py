@@ -45,11 +45,11 @@ class Frame:
         from geo_rom.surrogate.bound import BoundSurrogate
 
         named = dict(zip(rom.record.schema.geometric, xi.tolist(), strict=True))
-        bound = BoundSurrogate(rom, mesh, named, keep=False)
+        bound = BoundSurrogate(rom, mesh, named)
         domain = bound.domain
         arrays = domain.nodes, domain.pos, domain.weight
         nodes, pos, weight = map(torch.tensor, arrays)
-        return cls(domain, nodes, pos, weight, bound.basis_at)
+        return cls(domain, nodes, pos, weight, bound.basis)
 
     @classmethod
     def moving(cls, rom: Surrogate, xi: Tensor) -> Self:

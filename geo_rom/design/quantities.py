@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-import numpy as np
 from torch import Tensor
 
 from geo_rom.errors import InputError
@@ -114,8 +113,7 @@ class Quantity:
 
     def columns(self, record: Record) -> list[int]:
         """The components that it reads, among all of the model's."""
-        fields = record.schema.fields
-        own = np.flatnonzero(np.repeat([*fields], [*fields.values()]) == self.field).tolist()
+        own = record.schema.columns(self.field).tolist()
         return own if self.component is None else [own[self.component]]
 
     def times(self, record: Record) -> list[float]:

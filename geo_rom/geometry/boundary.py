@@ -4,13 +4,17 @@ Nodes are told apart by where they are, not by their index. So partitions, disco
 and hanging nodes leave no boundary inside the domain.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+
+_FACES_SORTED = 2**24
+"""Past this many faces, most are sifted out before the rest are sorted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +27,13 @@ class Faces:
     """[j] columns, in order around the face"""
     facets: np.ndarray
     """[t, k] columns: the face cut into straight simplices"""
-    centre: np.ndarray
-    """[c, d] a point inside each cell"""
+    centre: np.ndarray | None = None
+    """[c, d] a point inside each cell; by default the mean of its `nodes`"""
+
+    def take(self, rows: np.ndarray) -> "Faces":
+        """Those of some of the cells."""
+        centre = None if self.centre is None else self.centre[rows]
+        return replace(self, nodes=self.nodes[rows], centre=centre)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +83,8 @@ def find_boundary(points: np.ndarray, faces: list[Faces]) -> Boundary:
         columns = face.facets if straight else np.tile(face.corners[:k], (len(face.facets), 1))
         facets.append(face.nodes[:, face.facets].reshape(-1, k))
         anchors.append(face.nodes[:, columns].reshape(-1, k))
-        centres.append(np.repeat(face.centre, len(face.facets), axis=0))
+        centre = points[face.nodes].mean(axis=1) if face.centre is None else face.centre
+        centres.append(np.repeat(centre, len(face.facets), axis=0))
     facet, anchor = same[np.concatenate(facets)], same[np.concatenate(anchors)]
     keep = np.asarray((np.diff(np.sort(facet, axis=1), axis=1) > 0).all(axis=1))
     if k == points.shape[1] > 1 and keep.any():
@@ -100,20 +110,28 @@ def normals(corners: np.ndarray) -> np.ndarray:
 
 def _unmatched(node_keys: np.ndarray, faces: list[Faces]) -> list[Faces]:
     """The faces whose set of corners occurs once."""
-    ends = np.cumsum([len(face.nodes) for face in faces])
-    keys = np.zeros(ends[-1], np.uint64)
-    parts = np.split(keys, ends[:-1])
-    for rows in _chunks(max(map(len, parts))):
-        for face, part in zip(faces, parts, strict=True):
-            corners = node_keys.take(face.nodes[rows].T[face.corners])
-            if len(corners) > 3:  # A collapsed quadrilateral must match the triangle that it is.
-                corners *= corners != np.roll(corners, 1, axis=0)
-            part[rows] = corners.sum(axis=0)
-    once = np.split(_occurs_once(keys), ends[:-1])
-    return [
-        Faces(face.nodes[rows], face.corners, face.facets, face.centre[rows])
-        for face, rows in zip(faces, map(np.flatnonzero, once), strict=True)
-    ]
+    if (count := sum(len(face.nodes) for face in faces)) > _FACES_SORTED:
+        # Pairs cancel in a table of exclusive ors, and equal keys meet the same fate.
+        bits = count.bit_length() - 4
+        table, shift = np.zeros(1 << bits, np.uint64), np.uint64(64 - bits)
+        for face in faces:
+            for keys in _keys(node_keys, face):
+                np.bitwise_xor.at(table, (keys >> shift).view(np.int64), keys)
+        table = table != 0
+        odd = ([table[keys >> shift] for keys in _keys(node_keys, face)] for face in faces)
+        faces = [face.take(np.concatenate(parts)) for face, parts in zip(faces, odd, strict=True)]
+    keys = np.concatenate([keys for face in faces for keys in _keys(node_keys, face)])
+    once = np.split(_occurs_once(keys), np.cumsum([len(face.nodes) for face in faces])[:-1])
+    return [face.take(np.flatnonzero(rows)) for face, rows in zip(faces, once, strict=True)]
+
+
+def _keys(node_keys: np.ndarray, face: Faces) -> Iterator[np.ndarray]:
+    """The hashes of the faces' sets of corners, a chunk at a time."""
+    for rows in _chunks(len(face.nodes) or 1):
+        corners = node_keys.take(face.nodes[rows].T[face.corners])
+        if len(corners) > 3:  # A collapsed quadrilateral must match the triangle that it is.
+            corners *= corners != np.roll(corners, 1, axis=0)
+        yield corners.sum(axis=0)
 
 
 def _occurs_once(keys: np.ndarray) -> np.ndarray:

@@ -32,17 +32,21 @@ class BoundaryFeatures:
     def __init__(self, domain: Domain, patches: Sequence[str], nodes: Tensor | None = None) -> None:
         """Give `nodes` in place of the domain's own to differentiate, in double precision."""
         self._dtype = torch.float32 if nodes is None else torch.float64
-        nodes = torch.tensor(domain.nodes) if nodes is None else nodes
-        used = np.zeros(len(nodes), dtype=bool)
+
+        def at(numbers: np.ndarray) -> Tensor:
+            return torch.from_numpy(domain.nodes[numbers]) if nodes is None else nodes[numbers]
+
+        used = np.zeros(len(domain.nodes), dtype=bool)
         used[domain.simplices] = True
-        inside = nodes[torch.from_numpy(used)]
+        inside = at(np.flatnonzero(used))
         self._origin = inside.amin(dim=0)
         extent = inside.amax(dim=0) - self._origin
         self._size = _size(extent)
-        nodes = (nodes - self._origin) / self._size
 
-        facets, patch = domain.facets.astype(np.int64), domain.facet_patch
-        if facets.shape[1] == 2:
+        rim, facets = np.unique(domain.facets, return_inverse=True)
+        facets, patch = facets.reshape(domain.facets.shape), domain.facet_patch
+        nodes = (at(rim) - self._origin) / self._size
+        if domain.dimension == 2:
             (nodes, facets), patch = curves.smoothed(nodes, facets), patch.repeat(curves.PIECES)
         corners = nodes[torch.from_numpy(facets)]
         self._moments = [

@@ -7,31 +7,63 @@ from geo_rom.errors import InputError
 from geo_rom.geometry.domain import Domain
 from geo_rom.geometry.stencils import CloudStencils, MeshStencils, rows_of
 
-_CHUNK = 768
+_CHUNK, _BLOCK = 768, 2**18
 _FAR_SHARE = 0.005
 _SAFE = 16.0
 """The most that the absolute weights of a target may sum to: how far it can magnify noise."""
 
 
 def interpolation_matrix(domain: Domain, targets: np.ndarray) -> sparse.csr_array:
+    """The whole matrix of an `Interpolation`."""
+    return Interpolation(domain, targets).rows(np.arange(len(targets)))
+
+
+class Interpolation:
     """The [m, n] matrix from values at the n sites of positive weight to targets [m, d].
 
     Each target takes the cubic polyharmonic spline, with a quadratic tail, through the sites around
     a site next to it. Where that would magnify noise it takes a linear function, and well outside
-    the mesh that function levels off. Raises InputError if many targets lie far outside.
+    the mesh that function levels off. One block of rows is kept at a time, so read them in order.
     """
-    stencils = MeshStencils(domain) if domain.dimension else CloudStencils(domain)
+
+    def __init__(self, domain: Domain, targets: np.ndarray) -> None:
+        self._stencils = MeshStencils(domain) if domain.dimension else CloudStencils(domain)
+        self._dimension, self._targets = domain.dimension, targets
+        self._far: dict[int, int] = {}
+        self._kept: tuple[int, sparse.csr_array] | None = None
+
+    def rows(self, numbers: np.ndarray) -> sparse.csr_array:
+        """Some rows. Raises InputError once many targets are found to lie far outside."""
+        runs = np.split(numbers, np.flatnonzero(np.diff(numbers // _BLOCK)) + 1)
+        parts = [self._block(int(run[0]) // _BLOCK)[run % _BLOCK] for run in runs if len(run)]
+        return sparse.vstack(parts or [sparse.csr_array((0, len(self._stencils.sites)))], "csr")
+
+    def _block(self, number: int) -> sparse.csr_array:
+        if self._kept is None or self._kept[0] != number:
+            targets = self._targets[number * _BLOCK :][:_BLOCK]
+            home, far, linear = self._stencils.place(targets)
+            self._far[number] = int(far.sum())
+            if (count := sum(self._far.values())) > _FAR_SHARE * len(self._targets):
+                where = ", ".join(f"{value:.4g}" for value in targets[far.argmax()])
+                raise InputError(
+                    f"At least {count:,} of {len(self._targets):,} points, such as ({where}), lie "
+                    "outside the geometry that the geometric parameters describe. Check that the "
+                    "mesh and the parameters belong together, and that the mesh has the units of "
+                    "the training meshes."
+                )
+            self._kept = number, _weights(self._stencils, self._dimension, targets, home, linear)
+        return self._kept[1]
+
+
+def _weights(
+    stencils: CloudStencils,
+    dimension: int,
+    targets: np.ndarray,
+    home: np.ndarray,
+    linear: sparse.csr_array | None,
+) -> sparse.csr_array:
+    """The rows of targets that `stencils.place` has placed."""
     sites = stencils.sites
-    if not len(targets):
-        return sparse.csr_array((0, len(sites)))
-    home, far, linear = stencils.place(targets)
-    if far.mean() > _FAR_SHARE:
-        where = ", ".join(f"{value:.4g}" for value in targets[far.argmax()])
-        raise InputError(
-            f"{far.sum():,} of {len(far):,} points, such as ({where}), lie outside the geometry "
-            "that the geometric parameters describe. Check that the mesh and the parameters belong "
-            "together, and that the mesh has the units of the training meshes."
-        )
     columns = np.empty((len(targets), stencils.size), np.int64)
     weights = np.empty(columns.shape)
     for rows in np.array_split(np.argsort(home, kind="stable"), -(-len(home) // _CHUNK)):
@@ -40,9 +72,9 @@ def interpolation_matrix(domain: Domain, targets: np.ndarray) -> sparse.csr_arra
         real = around >= 0
         around = np.where(real, around, homes[:, None])
         arms = sites[around] - sites[homes, None]
-        frame = _frames(arms, domain.dimension)
+        frame = _frames(arms, dimension)
         z, query = arms @ frame, (targets[rows] - sites[home[rows]])[:, None] @ frame[which]
-        part = _spline(z, real, query, which, domain.dimension or z.shape[2])
+        part = _spline(z, real, query, which, dimension or z.shape[2])
         wild = ~(np.abs(part).sum(axis=1) <= _SAFE)
         if wild.any():
             plane = (query[wild] @ np.linalg.pinv(z[which[wild]], rcond=1e-2))[:, 0]

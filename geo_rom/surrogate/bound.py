@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyvista as pv
@@ -24,8 +25,9 @@ class BoundSurrogate:
     """Made by `Surrogate.bind`. `mesh` is the geometry, and `domain` its sites and weights."""
 
     def __init__(
-        self, rom: "Surrogate", mesh: Any, parameters: dict[str, float], *, keep: bool
+        self, rom: "Surrogate", mesh: Any, parameters: dict[str, float], *, interior: bool = True
     ) -> None:
+        """Prediction alone can do without the `interior` simplices of `domain`."""
         schema = rom.record.schema
         self.rom, self.parameters = rom, parameters
         self.xi = rom.record.vector(parameters, schema.geometric)
@@ -37,6 +39,7 @@ class BoundSurrogate:
                 location=schema.location,
                 patch_array=schema.patch_array,
                 patch_ids=schema.patch_ids,
+                interior=interior,
             )
             self.topology = meshes.topology(self.mesh) if rom.record.topology else ""
         elif rom.shape is not None:
@@ -48,26 +51,26 @@ class BoundSurrogate:
                 "moves with the geometric parameters. Give a mesh to predict on."
             )
         self._basis = placement.on_domain(rom, self.domain, self.xi, self.topology)
-        if keep:
-            self._basis = self.basis().__getitem__
 
-    def basis(self) -> Tensor:
-        """[n, c, N] the basis functions at the sites. An ensemble's members follow one another."""
-        first = self._basis(slice(0, 1))
+    def kept(self) -> Self:
+        """Evaluate the basis now, and hold it for all later calls."""
+        self._basis = self.basis().__getitem__
+        return self
+
+    def basis(self, rows: np.ndarray | None = None) -> Tensor:
+        """[n, c, N] the basis functions at all sites or some. An ensemble's members are joined."""
+        count = len(self.domain.pos if rows is None else rows)
+        parts = (
+            (at, self._basis(at if rows is None else rows[at])) for at in placement.chunks(count)
+        )
+        first = next(parts)
+        if count <= placement.CHUNK:
+            return first[1]
         # Components first in memory, which is the order that lifting reads.
-        values = first.new_empty(first.shape[1], len(self.domain.pos), first.shape[2])
-        for rows in placement.chunks(len(self.domain.pos)):
-            values[:, rows] = self._basis(rows).transpose(0, 1)
-        return values.transpose(0, 1)
-
-    def basis_at(self, rows: np.ndarray) -> Tensor:
-        """[rows, c, N] the basis functions at some of the sites."""
-        if len(rows) <= placement.CHUNK:
-            return self._basis(rows)
-        shape = self._basis(rows[:1]).shape[1:]
-        values = torch.from_numpy(np.empty((len(rows), *shape), dtype=np.float32))
-        for part in placement.chunks(len(rows)):
-            values[part] = self._basis(rows[part])
+        _, components, modes = first[1].shape
+        values = torch.from_numpy(np.empty((components, count, modes), np.float32)).transpose(0, 1)
+        for at, part in chain([first], parts):
+            values[at] = part
         return values
 
     def values(self, parameters: Mapping[str, float] | None = None, time: Any = None) -> np.ndarray:

@@ -83,5 +83,4 @@ def field_columns(model: Schema, data: Schema) -> np.ndarray:
                 f"and the data set has {data.fields} as {data.location} data. "
                 "Open it with the model's fields."
             )
-    names = np.repeat(list(data.fields), list(data.fields.values()))
-    return np.concatenate([np.flatnonzero(names == name) for name in model.fields])
+    return np.concatenate([data.columns(name) for name in model.fields])

@@ -29,7 +29,7 @@ Features = Callable[[Rows], Tensor]
 
 def chunks(count: int) -> Iterator[slice]:
     """Slices that cover `count` rows."""
-    return (slice(start, start + CHUNK) for start in range(0, count, CHUNK))
+    return (slice(start, start + CHUNK) for start in range(0, count or 1, CHUNK))
 
 
 def on_domain(rom: "Surrogate", domain: Domain, xi: np.ndarray, topology: str) -> Placement:
@@ -38,8 +38,7 @@ def on_domain(rom: "Surrogate", domain: Domain, xi: np.ndarray, topology: str) -
     used = domain.weight > 0
     if _is_foreign(rom, domain.pos, used, xi, topology):
         return _interpolated(rom, domain.pos, xi, used)
-    domain = _as_trained(rom, domain)
-    node = None if rom.record.topology is None else _nearest_used(domain.pos, used)
+    domain, node = _as_trained(rom, domain)
     return _direct(rom, domain.pos, _features(rom, domain), xi, node)
 
 
@@ -80,18 +79,22 @@ def graph_inputs(
         stencil, share = np.zeros(filled.shape, np.int64), np.zeros(filled.shape, np.float32)
         stencil[filled], share[filled] = matrix.indices, matrix.data
         inputs = {"stencil": stencil[nearest], "share": share[nearest]}
-    domain, rows = _as_trained(rom, domain), used if inputs else slice(None)
+    domain, rows = _as_trained(rom, domain)[0], used if inputs else slice(None)
     if rom.reads_boundary:
         inputs["features"] = _features(rom, domain)(rows).numpy()
     return {"points": domain.pos[rows], **inputs}
 
 
-def _as_trained(rom: "Surrogate", domain: Domain) -> Domain:
-    """Move sites with no weight, such as boundary cells, to the nearest that training could see."""
+def _as_trained(rom: "Surrogate", domain: Domain) -> tuple[Domain, np.ndarray | None]:
+    """Move sites with no weight, such as boundary cells, to the nearest that training could see.
+
+    Also returns each site's number among those, unless a basis has no use for it.
+    """
+    if rom.record.topology is None and domain.location == "point":
+        return domain, None
     used = domain.weight > 0
-    if used.all() or (rom.record.topology is None and domain.location == "point"):
-        return domain
-    return replace(domain, pos=domain.pos[used][_nearest_used(domain.pos, used)])
+    node = _nearest_used(domain.pos, used)
+    return domain if used.all() else replace(domain, pos=domain.pos[used][node]), node
 
 
 def _is_foreign(
@@ -130,18 +133,19 @@ def _direct(
 
 def _interpolated(rom: "Surrogate", pos: np.ndarray, xi: np.ndarray, used: np.ndarray) -> Placement:
     """Evaluate on the mesh that the model carries, where it was trained, and interpolate."""
-    from geo_rom.geometry.interpolation import interpolation_matrix
+    from geo_rom.geometry.interpolation import Interpolation
 
     assert rom.shape is not None and rom.record.topology is not None
     carried = rom.shape.domain(xi)
     own = on_domain(rom, carried, xi, rom.record.topology)
     values = torch.cat([own(rows) for rows in chunks(len(carried.pos))])
     values = values[torch.from_numpy(carried.weight > 0)]
-    matrix = interpolation_matrix(carried, pos[used])
-    nearest, table = _nearest_used(pos, used), values.flatten(1).numpy()
+    targets = pos if used.all() else pos[used][_nearest_used(pos, used)]
+    matrix, table = Interpolation(carried, targets), values.flatten(1).numpy()
+    numbers = np.arange(len(pos))
 
     def basis(rows: Rows) -> Tensor:
-        block = matrix[nearest[rows]].astype(table.dtype) @ table
+        block = matrix.rows(numbers[rows]).astype(table.dtype) @ table
         return torch.from_numpy(block).unflatten(1, values.shape[1:])
 
     return basis

@@ -52,13 +52,13 @@ class Surrogate:
 
         values = self.record.checked(parameters or {})
         self.record.vector(values, self.record.ranges)
-        return BoundSurrogate(self, mesh, values, keep=False).predict(time=time)
+        return BoundSurrogate(self, mesh, values, interior=False).predict(time=time)
 
     def bind(self, mesh: Any, parameters: Mapping[str, float] | None = None) -> "BoundSurrogate":
         """Evaluate the basis on a mesh once. Physical parameters given here serve as defaults."""
         from geo_rom.surrogate.bound import BoundSurrogate
 
-        return BoundSurrogate(self, mesh, self.record.checked(parameters or {}), keep=True)
+        return BoundSurrogate(self, mesh, self.record.checked(parameters or {})).kept()
 
     def evaluate(self, data: "MeshDataset", *, fraction: float = 1.0) -> metrics.Errors:
         """The errors on all cases of `data`, at a fixed random share of each one's nodes."""

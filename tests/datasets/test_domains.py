@@ -185,3 +185,21 @@ def test_polyhedra_survive_meshio_and_merging():
 def test_what_is_no_mesh_is_refused(mesh):
     with pytest.raises(InputError, match="The mesh: "):
         as_grid(mesh)
+
+
+@pytest.mark.parametrize("location", ["point", "cell"])
+@pytest.mark.parametrize("k", [2, 3])
+def test_the_route_of_very_large_meshes_gives_the_same_domain(location, k, monkeypatch):
+    """Two parts that share no nodes, of two cell types, and one of them given twice."""
+    beside = lattice(4, (1, 0, 0), k).cast_to_unstructured_grid().triangulate()
+    grid = as_grid(pv.MultiBlock([lattice(4, k=k), beside, lattice(4, k=k)]))
+    whole = domain_of(grid, location=location)
+    monkeypatch.setattr("geo_rom.datasets.cells._BLOCK", 7)
+    monkeypatch.setattr("geo_rom.geometry.boundary._FACES_SORTED", 16)
+    lean = domain_of(grid, location=location, interior=False)
+    assert (lean.dimension, lean.weight.sum()) == (k, pytest.approx(2))
+    assert perimeter(lean) == pytest.approx(perimeter(whole)) == 4 * k - 2
+    np.testing.assert_allclose(lean.weight, whole.weight)
+    np.testing.assert_allclose(lean.pos, whole.pos, atol=1e-14)
+    corners = lean.nodes[lean.simplices.ravel()]
+    np.testing.assert_array_equal(np.ptp(corners, axis=0), [2, 1, 1][:k])

@@ -82,3 +82,16 @@ def test_features_depend_neither_on_the_other_points_nor_on_the_other_patches():
     columns = feature_columns(2, domain.patches, ["outer"])
     alone = boundary_features(domain.pos[5:9], domain, ["outer"])
     np.testing.assert_allclose(alone, features(domain)[5:9, columns], atol=1e-6)
+
+
+def test_the_nearest_point_of_a_long_curve_is_that_of_a_search_of_all_segments():
+    angle = np.linspace(0, 2 * np.pi, 5000) ** 2 / (2 * np.pi)
+    curve = (1 + 0.3 * np.cos(5 * angle))[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    nodes = np.vstack([curve, [[0.1, 0.1], [0.1, 0.1001]]])
+    segments = np.delete(np.arange(5001)[:, None] + [0, 1], 4999, axis=0)
+    points = np.random.default_rng(0).uniform(-1.5, 1.5, (400, 2))
+    found = NearestFacet(torch.tensor(nodes), segments)(torch.tensor(points)).norm(dim=1)
+    start, side = nodes[segments[:, 0]] - points[:, None], np.diff(nodes[segments], axis=1)[:, 0]
+    along = (-(start * side).sum(axis=2) / (side**2).sum(axis=1)).clip(0, 1)
+    distances = np.linalg.norm(start + along[..., None] * side, axis=2)
+    np.testing.assert_allclose(found, distances.min(axis=1), atol=1e-6)

@@ -7,7 +7,7 @@ from scipy.interpolate import LinearNDInterpolator
 
 from geo_rom.datasets.meshes import as_grid, domain_of
 from geo_rom.errors import InputError
-from geo_rom.geometry.interpolation import interpolation_matrix
+from geo_rom.geometry.interpolation import Interpolation, interpolation_matrix
 
 
 def box(*counts, location="point", warp=None):
@@ -125,3 +125,14 @@ def test_unused_nodes_get_no_column():
 def test_a_stray_point_gets_a_bounded_value():
     targets = np.vstack([inside(999, 2), [[50.0, 50.0]]])
     assert np.abs(interpolation_matrix(box(20, 20), targets)).sum(axis=1).max() < 18
+
+
+def test_rows_do_not_depend_on_the_blocks_that_they_are_made_in(monkeypatch):
+    domain, targets = box(9, 9), inside(200, 2)
+    whole = interpolation_matrix(domain, targets).toarray()
+    monkeypatch.setattr("geo_rom.geometry.interpolation._BLOCK", 64)
+    rows = np.array([199, 3, 4, 70, 5])
+    np.testing.assert_allclose(Interpolation(domain, targets).rows(rows).toarray(), whole[rows])
+    targets[[0, 100]] = 5
+    with pytest.raises(InputError, match="At least 2 of 200"):
+        interpolation_matrix(domain, targets)
