@@ -9,15 +9,18 @@ import statistics
 import sys
 import time
 from dataclasses import replace
+from itertools import product
+from typing import Any
 
 import numpy as np
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from geo_rom import MeshDataset
 from geo_rom.datasets.trajectory import Trajectory
 from geo_rom.models import DLROM, Sizes, build
-from geo_rom.training import devices, scaling
+from geo_rom.training import devices, precision, scaling
+from geo_rom.training.pool import Pool
 from geo_rom.training.recipe import Recipe
-from geo_rom.training.sampling import Pool
 from geo_rom.training.step import Stepper
 
 CASES, FEATURES = 64, 86
@@ -31,14 +34,16 @@ def stepper(cases: list[Trajectory], sizes: Sizes, recipe: Recipe) -> Stepper:
     return Stepper(model, pool, recipe, [sizes.components], devices.launch("cpu"), seed=0)
 
 
-def synthetic(nodes: int, steps: int) -> Stepper:
+def synthetic(nodes: int, steps: int, *, bfloat16: bool = True) -> Stepper:
     """Cases shaped like the heat exchanger's. They share their arrays, to spare memory."""
     rng = np.random.default_rng(0)
     x, y = (rng.random((nodes, *shape), np.float32) for shape in ((FEATURES,), (steps, 1)))
     arrays = rng.random((nodes, 3)), np.ones(nodes, np.float32), x, y, np.arange(steps, dtype=float)
     cases = [Trajectory(str(i), *arrays, rng.random(6), rng.random(14), "") for i in range(CASES)]
     counts = {"coordinates": 3, "features": FEATURES, "physical": 6, "geometric": 14}
-    return stepper(cases, Sizes(**counts, components=1, unsteady=steps > 1), Recipe())
+    return stepper(
+        cases, Sizes(**counts, components=1, unsteady=steps > 1), Recipe(bfloat16=bfloat16)
+    )
 
 
 def milliseconds(steppers: list[Stepper]) -> list[float]:
@@ -51,6 +56,29 @@ def milliseconds(steppers: list[Stepper]) -> list[float]:
                 step(number, 0.0)
             own.append((time.perf_counter() - start) * 1000 / 40)
     return [statistics.median(own) for own in rounds]
+
+
+class ProductClock(TorchDispatchMode):
+    """Adds up the time of the networks' matrix products, forwards and backwards."""
+
+    seconds = 0.0
+
+    def __torch_dispatch__(
+        self, operation: Any, _: Any, arguments: Any, options: Any = None
+    ) -> Any:
+        start, result = time.perf_counter(), operation(*arguments, **options or {})
+        if operation.overloadpacket.__name__ in ("mm", "addmm", "bmm"):
+            self.seconds += time.perf_counter() - start
+        return result
+
+
+def share_in_products(step: Stepper) -> float:
+    """Of a whole step. The optimiser's own products count as overhead."""
+    (whole,), clock = milliseconds([step]), ProductClock()
+    with precision.onednn_products(), clock:
+        for _ in range(100):
+            step.objective(step.sampler.batch()).backward()
+    return 10 * clock.seconds / whole
 
 
 def against_a_loop(folder: str) -> None:
@@ -71,5 +99,8 @@ if __name__ == "__main__":
     taken = milliseconds([synthetic(*shape) for shape in shapes])
     for (nodes, steps), each in zip(shapes, taken, strict=True):
         print(f"{nodes:>9,} nodes, {steps:>2} time steps: {each:.1f} ms a step")
+    for steps, bfloat16 in product((1, 60), (True, False)):
+        share = share_in_products(synthetic(10_000, steps, bfloat16=bfloat16))
+        print(f"{steps:>2} time steps, {bfloat16 = }: {share:.0%} of a step in matrix products")
     for folder in sys.argv[1:]:
         against_a_loop(folder)

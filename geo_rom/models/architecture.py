@@ -40,13 +40,13 @@ class Architecture:
     """What the user may choose. Each network is (width, number of linear layers)."""
 
     model: Literal["cga", "pod-dl-rom", "pod-rbf"] = "cga"
-    modes: int = 64
+    modes: int = 128
     """N, the basis functions for each component."""
     latent: int = 32
-    basis: tuple[int, int] = (128, 6)
-    encoder: tuple[int, int] = (64, 2)
-    decoder: tuple[int, int] = (96, 3)
-    reduced: tuple[int, int] = (96, 3)
+    basis: tuple[int, int] = (128, 8)
+    encoder: tuple[int, int] = (128, 2)
+    decoder: tuple[int, int] = (128, 4)
+    reduced: tuple[int, int] = (128, 3)
     convolutional: bool = False
     """Convolutional encoder and decoder, each of (most channels, number of convolutions)."""
     boundary_features: bool = True

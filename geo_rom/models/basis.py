@@ -56,6 +56,9 @@ class Basis(nn.Module):
         """The functions at the sites, ready to project and lift."""
         raise NotImplementedError
 
+    def decay(self, rate: float) -> None:
+        """Apply any weight decay of its own, after a step at this learning rate."""
+
     def forward(self, sites: Sites) -> Tensor:
         """The functions at the sites, [n, c, N]."""
         return self.modes(sites).dense()

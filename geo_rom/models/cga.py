@@ -45,6 +45,7 @@ class CGABasis(Basis):
         )
         outputs = sizes.components * architecture.modes
         self.network = Dense(inputs, outputs, *architecture.basis, residual=True)
+        self.shortcut_decay = 0.0
 
     def modes(self, sites: Sites) -> Modes:
         """The functions at the sites. Each point is treated alone."""
@@ -52,6 +53,16 @@ class CGABasis(Basis):
         hidden = self.network.hidden(torch.cat(self._inputs(sites), dim=1))
         factors = head.weight.unflatten(0, self.shape), head.bias.view(self.shape)
         return Modes(hidden[:, None], sites.graphs, factors)
+
+    @torch.no_grad()
+    def decay(self, rate: float) -> None:
+        """Shrink the weights on all inputs but the position and the boundary features.
+
+        Those let the network tell the training geometries apart without learning from their shape.
+        """
+        if self.shortcut_decay:
+            weight = next(self.network.parameters())
+            weight[:, len(self.centre) + len(self.feature_gain) :] *= 1 - rate * self.shortcut_decay
 
     def _inputs(self, sites: Sites) -> list[Tensor]:
         dtype = self.feature_gain.dtype
@@ -66,7 +77,8 @@ class CGABasis(Basis):
         if self.architecture.polar_harmonics:
             arm = pos[:, :2] - self.centre[:2]
             angle = torch.atan2(arm[:, 1:], arm[:, :1])
-            phase = angle * torch.arange(1, self.architecture.polar_harmonics + 1).to(angle)
+            orders = torch.arange(self.architecture.polar_harmonics, device=angle.device) + 1
+            phase = angle * orders
             columns += [angle / torch.pi, arm.norm(dim=1, keepdim=True), phase.sin(), phase.cos()]
         if self.architecture.basis_reads_xi:
             xi = self.xi_scaler(sites.xi).to(dtype)

@@ -18,10 +18,13 @@ class DLROM(ROM):
     The encoder ψ† serves the loss alone.
     """
 
+    linear: Tensor
+
     def __init__(self, sizes: Sizes, architecture: Architecture, basis: Basis) -> None:
         super().__init__(sizes, architecture)
         self.basis = basis
         self.reduced = ReducedNetwork(sizes, architecture)
+        self.register_buffer("linear", torch.tensor(sizes.linear).long(), persistent=False)
         self.linear_scaler = Scaler(len(sizes.linear))
         width, terms = sizes.components * architecture.modes, 1 + len(sizes.linear)
         encoder = width, architecture.latent, *architecture.encoder
@@ -40,7 +43,7 @@ class DLROM(ROM):
         terms = self.decoder(latent).unflatten(-1, shape)
         if not self.sizes.linear:
             return terms[:, :, 0]
-        factors = self.linear_scaler(mu[:, list(self.sizes.linear)]).to(terms.dtype)
+        factors = self.linear_scaler(mu[:, self.linear]).to(terms.dtype)
         # A small a₀ favours fields that vanish with g, and still admits those that do not.
         factors = torch.cat([torch.full_like(factors[:, :1], 0.1), factors], dim=1)
         return (terms * factors[:, None, :, None, None]).sum(dim=2)

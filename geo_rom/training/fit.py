@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from geo_rom.datasets.dataset import MeshDataset
 from geo_rom.errors import InputError
 from geo_rom.files import is_model
@@ -15,8 +17,8 @@ from geo_rom.training import devices, loop, presets, pretraining, setup
 from geo_rom.training.budget import Budget
 from geo_rom.training.checkpoint import Checkpoint
 from geo_rom.training.pod_rbf import fit_pod_rbf
+from geo_rom.training.pool import Pool
 from geo_rom.training.recipe import Recipe
-from geo_rom.training.sampling import Pool
 from geo_rom.training.trainer import Trainer
 
 
@@ -57,7 +59,9 @@ def fit(
     plan = setup.Plan.of(data, recipe, source, fraction)
     checkpoint = None
     if out is not None:
-        settings = {"data set": setup.fingerprint(plan.train), "model or preset": repr(recipe)}
+        own = setup.fingerprint(plan.train, fabric.global_rank, fabric.world_size)
+        total = fabric.strategy.all_reduce(torch.tensor(own, device=fabric.device), reduce_op="sum")
+        settings = {"data set": str(int(total)), "model or preset": repr(recipe)}
         settings |= {"seed": str(seed), "fraction": str(fraction), "ensemble": str(ensemble)}
         checkpoint = Checkpoint(Path(f"{out}.checkpoint"), settings)
 

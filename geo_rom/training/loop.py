@@ -18,7 +18,7 @@ from geo_rom.training.validation import Validator
 
 _VALIDATIONS = 20
 _SECONDS_BETWEEN_CHECKPOINTS = 10.0
-_STEPS_BETWEEN_CHECKS = 10
+_STEPS_BETWEEN_CHECKS = 50
 _EXPLOSION = 1e3
 """A loss this many times its first value has diverged, finite or not."""
 
@@ -104,7 +104,7 @@ def _note(run: Run, error: float, losses: list[Tensor], stepper: Stepper) -> Non
 
 
 def _check(run: Run, loss: Tensor, stepper: Stepper) -> None:
-    sound = (loss < _EXPLOSION * run.first_loss + 1) & stepper.weights[0].isfinite().all()
+    sound = (loss < _EXPLOSION * run.first_loss + 1) & stepper.optimizer.weights[0].isfinite().all()
     if stepper.fabric.strategy.all_reduce(sound.float(), reduce_op="mean") < 1:
         raise _diverged(run)
 

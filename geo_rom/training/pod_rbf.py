@@ -11,7 +11,7 @@ from geo_rom.datasets.trajectory import Trajectory
 from geo_rom.models.architecture import Architecture, Sizes
 from geo_rom.models.pod import PODRBF, cubic_weights
 from geo_rom.training import pod, scaling
-from geo_rom.training.sampling import Pool
+from geo_rom.training.pool import Pool
 
 _MOST_MODES, _MOST_PATTERNS = 256, 512
 _NEGLIGIBLE = 0.005

@@ -22,8 +22,8 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 def set_bfloat16(model: DLROM, enabled: bool) -> None:
-    """Switch the networks that see many rows: the basis, and all where there are time steps."""
-    for network in (model if model.sizes.unsteady else model.basis).modules():
+    """Switch the basis network. The others see few rows, and need every digit of their inputs."""
+    for network in model.basis.modules():
         if isinstance(network, Dense):
             network.training_dtype = torch.bfloat16 if enabled else None
 

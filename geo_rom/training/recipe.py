@@ -21,7 +21,7 @@ class Recipe:
     """Beyond this many cases × times, a step takes fewer cases and more points of each."""
 
     loss: Literal["relative", "summed"] = "relative"
-    latent_weight: float = 0.01
+    latent_weight: float = 0.001
     quadrature_share: float = 0.25
     scaling: Literal["standard", "range"] = "standard"
     """Inputs and fields get unit variance, or the range from 0 to 1."""
@@ -35,7 +35,9 @@ class Recipe:
     schedule: Literal["linear", "constant"] = "linear"
     """A short warm-up and then a decay to zero at the end of the budget, or neither."""
     betas: tuple[float, float] = (0.9, 0.99)
-    weight_decay: float = 0.01
+    weight_decay: float = 0.003
+    shortcut_decay: float = 1.0
+    """More decay for the basis's weights on ξ and on the mean mesh, where geometries are sparse."""
     clip: float = 1.0
     """The largest gradient norm; 0 for no limit."""
     bfloat16: bool = True

@@ -1,119 +1,64 @@
 """Batches of many cases and a few fresh points of each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from geo_rom.datasets.fraction import subset
-from geo_rom.datasets.trajectory import Trajectory
-from geo_rom.models.batch import Batch, Sites
+from geo_rom.models.batch import Batch
+from geo_rom.training.pool import Pool, strata
+from geo_rom.training.recipe import Recipe
+from geo_rom.training.resident import Resident, room_on
 
-
-@dataclass(frozen=True)
-class Pool:
-    """Cases, with the sites of each that may be seen."""
-
-    cases: Sequence[Trajectory]
-    allowed: Sequence[np.ndarray | None]
-    """Sorted site numbers for each case, or None for all."""
-
-    @classmethod
-    def of(cls, cases: Sequence[Trajectory], fraction: float = 1.0, seed: int = 0) -> "Pool":
-        """Keep a fixed, random share of each case's sites."""
-        return cls(list(cases), [subset(case, fraction, seed) for case in cases])
-
-    def share(self, rank: int, ranks: int) -> "Pool":
-        """The cases that one of several processes works on."""
-        return Pool(self.cases[rank::ranks], self.allowed[rank::ranks])
-
-    def __len__(self) -> int:
-        return len(self.cases)
-
-    def size(self, number: int) -> int:
-        """How many sites of one case may be seen."""
-        allowed = self.allowed[number]
-        return len(self.cases[number].pos if allowed is None else allowed)
-
-    def rows(self, number: int, shares: np.ndarray | None = None) -> np.ndarray:
-        """The sites that lie at `shares` of the way through those allowed; by default all."""
-        size, allowed = self.size(number), self.allowed[number]
-        rows = np.arange(size) if shares is None else (shares * size).astype(np.intp)
-        return rows if allowed is None else allowed[rows]
-
-    def survey(self, number: int, most: int) -> np.ndarray:
-        """All allowed sites of one case, or a fixed sample of `most`."""
-        if self.size(number) <= most:
-            return self.rows(number)
-        return self.rows(number, strata(np.random.default_rng(number), 1, most)[0])
-
-    def batch(self, numbers: Sequence[int], rows: Sequence[np.ndarray], steps: np.ndarray) -> Batch:
-        """The given sites of each case, at the [B, T] given time steps."""
-        cases = [self.cases[number] for number in numbers]
-        sizes = [len(part) for part in rows]
-
-        def gather(name: str) -> torch.Tensor:
-            parts = [getattr(c, name).take(r, axis=0) for c, r in zip(cases, rows, strict=True)]
-            return torch.from_numpy(np.concatenate(parts))
-
-        def stack(parts: list[np.ndarray]) -> torch.Tensor:
-            return torch.from_numpy(np.array(parts))
-
-        if all(len(case.times) == 1 for case in cases) and steps.shape[1] == 1:
-            y = gather("y")
-        else:
-            picks = zip(cases, rows, steps, strict=True)
-            y = torch.from_numpy(np.concatenate([_history(c.y, r, s) for c, r, s in picks]))
-        graphs = len(cases) if len(set(sizes)) == 1 else torch.tensor([0, *sizes]).cumsum(dim=0)
-        node = torch.from_numpy(np.concatenate(rows))
-        return Batch(
-            Sites(gather("pos"), gather("x"), stack([case.xi for case in cases]), graphs, node),
-            t=stack([case.times[own] for case, own in zip(cases, steps, strict=True)]),
-            mu=stack([case.mu for case in cases]),
-            y=y,
-            node_weight=gather("weight"),
-        )
-
-
-def _history(y: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    if len(steps) == 1:
-        return y[rows, steps[0]][:, None]
-    return y.take(rows, axis=0).take(steps, axis=1)
-
-
-def strata(rng: np.random.Generator, rows: int, count: int) -> np.ndarray:
-    """[rows, count] numbers in [0, 1), one from each of `count` equal intervals."""
-    return (np.arange(count) + rng.random((rows, count), dtype=np.float32)) / count
+_DRAWS_A_ROW = 2
+"""How often a resident site is drawn, on average, before others take its place."""
 
 
 class Sampler:
-    """Step k's batch is a function of the seed and k alone, so a resumed run repeats nothing."""
+    """Step k's batch is a function of the seed and k alone, so a resumed run repeats nothing.
 
-    def __init__(
-        self,
-        pool: Pool,
-        *,
-        cases: int,
-        points: int,
-        times: int,
-        snapshots: int = 1024,
-        seed: Sequence[int],
-    ) -> None:
-        self.pool, self.seed = pool, seed
+    `draw` chooses on the host. `batch` then gathers on the device of `magnitudes`, which has a row
+    for each snapshot of the pool. If `points` is not 0, it gathers from the same memory each time.
+    """
+
+    def __init__(self, pool: Pool, recipe: Recipe, magnitudes: Tensor, seed: Sequence[int]) -> None:
+        self.pool, self.magnitudes, self.seed = pool, magnitudes, seed
         self.lengths = np.array([len(case.times) for case in pool.cases])
-        self.times = min(times, int(self.lengths.max()))
-        self.cases = min(cases, max(1, snapshots // self.times))
-        self.points = points * cases // self.cases
+        self.times = min(recipe.times_per_case, int(self.lengths.max()))
+        self.cases = min(recipe.cases_per_step, max(1, recipe.snapshots_per_step // self.times))
+        self.points = recipe.points_per_case * recipe.cases_per_step // self.cases
+        device = magnitudes.device
+        shapes = (self.cases,), (self.cases, self.points), (self.cases, self.times)
+        self._picks = [torch.zeros(shape, dtype=torch.int64, device=device) for shape in shapes]
+        self._resident = Resident(pool, device, room_on(device)) if self.points else None
+        self._round = -1
 
-    def draw(self, step: int) -> tuple[Batch, np.ndarray]:
-        """A batch, and the [B, T] numbers of its snapshots among all those of the pool."""
-        rng = np.random.default_rng([*self.seed, step])
-        count = len(self.pool)
+    def draw(self, step: int) -> None:
+        """Choose the cases, sites and times of a step."""
+        rng, count = np.random.default_rng([*self.seed, step]), len(self.pool)
         numbers = np.resize(rng.choice(count, min(count, self.cases), replace=False), self.cases)
-        shares = strata(rng, self.cases, self.points) if self.points else [None] * self.cases
-        rows = [self.pool.rows(n, share) for n, share in zip(numbers.tolist(), shares, strict=True)]
         lengths = self.lengths[numbers, None]
         steps = (rng.permuted(strata(rng, self.cases, self.times), axis=1) * lengths).astype(int)
-        first = (np.cumsum(self.lengths) - self.lengths)[numbers, None]
-        return self.pool.batch(numbers.tolist(), rows, steps), first + steps
+        rows = np.zeros((self.cases, 0), dtype=int)
+        if (resident := self._resident) is None:
+            whole = [self.pool.rows(number) for number in numbers.tolist()]
+            self._whole = self.pool.batch(numbers.tolist(), whole, steps).to(self.magnitudes.device)
+        else:
+            rounds = step * self.cases * self.points // (_DRAWS_A_ROW * int(resident.sizes.sum()))
+            if rounds != self._round:
+                resident.fill([*self.seed, rounds, 1])
+                self._round = rounds
+            shares = strata(rng, self.cases, self.points)
+            rows = resident.starts[numbers, None] + (shares * resident.sizes[numbers, None]).astype(
+                int
+            )
+        snapshots = self.lengths.cumsum()[numbers, None] - lengths + steps
+        for held, picks in zip(self._picks, (numbers, rows, snapshots), strict=True):
+            held.copy_(torch.from_numpy(picks), non_blocking=True)
+
+    def batch(self) -> Batch:
+        """What `draw` chose."""
+        batch = self._resident.batch(*self._picks) if self._resident else self._whole
+        return replace(batch, magnitude=self.magnitudes[self._picks[2]])

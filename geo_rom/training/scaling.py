@@ -12,8 +12,8 @@ from geo_rom.models.dlrom import DLROM
 from geo_rom.models.layers import Scaler
 from geo_rom.models.loss import denominators, field_norms
 from geo_rom.models.rom import ROM
+from geo_rom.training.pool import Pool
 from geo_rom.training.recipe import Recipe
-from geo_rom.training.sampling import Pool
 
 _SURVEY = 2048
 """Sites of each case from which statistics are taken."""
@@ -41,6 +41,8 @@ def fit_scalers(model: DLROM, pool: Pool, recipe: Recipe, *, table: Pool | None 
         own = gain**2 if len(model.basis.feature_gain) else gain
         fit_scaler(model.basis.xi_scaler, xi, ranged=ranged, gain=own, logarithms=True)
         _fit_basis(model.basis, pool, ranged)
+        if len(model.basis.feature_gain):
+            model.basis.shortcut_decay = recipe.shortcut_decay * _sparseness(xi)
 
 
 def fit_field_scaler(model: ROM, pool: Pool, *, ranged: bool = False) -> None:
@@ -115,3 +117,10 @@ def _restraint(parameters: Tensor, wanted: float) -> float:
     if not wanted or not parameters.shape[1]:
         return 1.0
     return float(np.clip(len(parameters) / parameters.shape[1] / wanted, 0.1, 1))
+
+
+def _sparseness(xi: Tensor) -> float:
+    """1 if the geometries are too few for a grid of two values of each parameter; 0 from three."""
+    if not xi.shape[1]:
+        return 0.0
+    return float(np.clip(3 - len(xi.unique(dim=0)) ** (1 / xi.shape[1]), 0, 1))

@@ -99,11 +99,16 @@ def joined(data: MeshDataset, *parts: MeshDataset) -> MeshDataset:
     return data.select([case.name in names for case in data.cases])
 
 
-def fingerprint(data: MeshDataset) -> str:
-    """A digest of a data set's names, parameters, sizes and a sample of its values."""
-    digest = hashlib.sha256(repr((data.schema, data.linear)).encode())
-    for case in data.cases:
+def fingerprint(data: MeshDataset, rank: int = 0, ranks: int = 1) -> int:
+    """A digest of a data set's names, parameters, sizes and a sample of its values.
+
+    It is a sum over cases, so that each of several ranks can add those of its own share.
+    """
+    total = 0
+    for number, case in list(enumerate(data.cases))[rank::ranks]:
+        digest = hashlib.sha256(repr((number, data.schema, data.linear)).encode())
         rows = slice(None, None, max(1, len(case.pos) // 16))
         for array in (case.mu, case.xi, case.times, case.pos[rows], case.y[rows]):
             digest.update(array.tobytes())
-    return digest.hexdigest()
+        total += int.from_bytes(digest.digest()[:5])
+    return total

@@ -1,102 +1,162 @@
 """SOAP (Vyas et al., 2024): Adam in the eigenbases of each matrix's gradient covariances.
 
-Networks here are small, so a step costs more in calls than in arithmetic. Matrices of one shape are
-therefore stacked, all other weights share one vector, and the momentum stays rotated.
+Networks here are small, so a step costs more in calls than in arithmetic. All gradients therefore
+share one vector, in which matrices of one shape form a stack, and the momentum stays rotated.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
 
+_STEPS_A_SAMPLE, _STEPS_A_REFRESH = 2, 40
+_LEAST_BLOCK, _LARGEST_SIDE = 128, 1024
 
-class SOAP(torch.optim.Optimizer):
-    """`refresh` is the number of steps between new eigenbases; `dtype` that of the rotations."""
+
+class SOAP:
+    """Step k is `prepare(k, rate)`, `move()` and `adapt(k)`.
+
+    `move` is the same operations on the same memory each time, so that it can be replayed.
+    `clip` is the largest gradient norm, or 0 for any. `dtype` is that of the rotations. Without
+    `rotate`, this is AdamW.
+    """
 
     def __init__(
         self,
         weights: Iterable[Tensor],
         *,
-        lr: float = 3e-3,
-        betas: tuple[float, float] = (0.95, 0.99),
-        weight_decay: float = 0.01,
-        refresh: int = 40,
+        betas: tuple[float, float] = (0.9, 0.99),
+        weight_decay: float = 0.0,
+        clip: float = 0.0,
+        rotate: bool = True,
         dtype: torch.dtype | None = None,
     ) -> None:
-        stacks = defaultdict(list)
+        self.betas, self.weight_decay, self.clip = betas, weight_decay, clip
+        shapes: dict[tuple[int, ...], list[Tensor]] = defaultdict(list)
         for weight in weights:
-            stacks[_matrix_shape(weight)].append(weight)
-        defaults = {"lr": lr, "betas": betas, "weight_decay": weight_decay, "step": 0}
-        super().__init__([{"params": stack} for stack in stacks.values()], defaults)
-        self.refresh, self.dtype = refresh, dtype
-        self._rotations: dict[int, list[Tensor]] = {}
+            shapes[_matrix_shape(weight) if rotate else ()].append(weight)
+        plain = shapes.pop((), [])
+        self.weights = [*(weight for stack in shapes.values() for weight in stack), *plain]
+        sizes = [weight.numel() for weight in self.weights]
+        vectors = [self.weights[0].new_zeros(sum(sizes)) for _ in range(4)]
+        self._gradient, self._mean, self._square, self._move = vectors
+        self._moves = [
+            part.view_as(weight)
+            for part, weight in zip(self._move.split(sizes), self.weights, strict=True)
+        ]
+        self._factors = self._move.new_zeros(2)
+        self._matrices = self._move[: sum(sizes[: len(sizes) - len(plain)])]
+        self._work = self._matrices.to(dtype or self._move.dtype)
+        self._stacks, start = [], 0
+        for shape, members in shapes.items():
+            stop = start + sum(weight.numel() for weight in members)
+            parts = (vector[start:stop].view(-1, *shape) for vector in (*vectors[:3], self._work))
+            self._stacks.append(_Stack(*parts))
+            start = stop
+
+    def prepare(self, step: int, rate: float) -> None:
+        """Set the rate of step number `step`, which counts from zero."""
+        first, second = (1 - beta ** (step + 1) for beta in self.betas)
+        factors = [rate * second**0.5 / first, 1 - rate * self.weight_decay]
+        self._factors.copy_(torch.tensor(factors, dtype=self._factors.dtype), non_blocking=True)
 
     @torch.no_grad()
-    def step(self, closure: Callable[[], float] | None = None) -> Any:
-        """Move the weights along their gradients, which all must have."""
-        for number, group in enumerate(self.param_groups):
-            weights, state = group["params"], self.state[group["params"][0]]
-            group["step"] += 1
-            gradient = torch.cat([weight.grad.flatten() for weight in weights])
-            if shape := _matrix_shape(weights[0]):
-                gradient = gradient.view(-1, *shape).to(self.dtype or gradient.dtype)
-                self._track(gradient, state, group, number)
-                left, right = self._rotations[number]
-                direction = _adam((left.mT @ gradient @ right).to(weights[0].dtype), state, group)
-                direction = (left @ direction.to(left.dtype) @ right.mT).to(direction.dtype)
-            else:
-                direction = _adam(gradient, state, group)
-            parts = direction.flatten().split([weight.numel() for weight in weights])
-            torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
-            moves = [part.view_as(weight) for part, weight in zip(parts, weights, strict=True)]
-            torch._foreach_add_(weights, moves, alpha=-group["lr"])
+    def move(self) -> None:
+        """Move the weights along their gradients, which all must have, and clear those."""
+        parts = [weight.grad.flatten() for weight in self.weights if weight.grad is not None]
+        gradient, move = self._gradient.copy_(torch.cat(parts)), self._move
+        for weight in self.weights:
+            weight.grad = None
+        if self.clip:
+            gradient.mul_((self.clip / gradient.dot(gradient).sqrt()).clamp(max=1))
+        move.copy_(gradient)
+        self._rotate(back=False)
+        self._mean.lerp_(move, 1 - self.betas[0])
+        self._square.lerp_(move.square_(), 1 - self.betas[1])
+        torch.div(self._mean, torch.sqrt(self._square, out=move).add_(1e-10), out=move)
+        self._rotate(back=True)
+        move.mul_(self._factors[0])
+        torch._foreach_mul_(self.weights, self._factors[1])
+        torch._foreach_sub_(self.weights, self._moves)
 
-    def _track(self, gradient: Tensor, state: dict, group: dict, number: int) -> None:
-        """Average G Gᵀ and Gᵀ G, and follow their eigenvectors."""
-        step, dtype = group["step"], group["params"][0].dtype
-        if step % _STEPS_A_SAMPLE == 1 or step < self.refresh:
-            exact = gradient.to(dtype)
-            for side, product in (("left", exact @ exact.mT), ("right", exact.mT @ exact)):
-                covariance = state.setdefault(f"{side} covariance", torch.zeros_like(product))
-                covariance.lerp_(product, 1 - group["betas"][1] ** _STEPS_A_SAMPLE)
-        if step == 1:
-            for side in ("left", "right"):
-                vectors = torch.linalg.eigh(state[f"{side} covariance"].double()).eigenvectors
-                state[side] = vectors.flip(-1).to(dtype)
-        elif step % self.refresh == 0 or step in (4, 8, 16):
-            _refresh(state)
-            self._rotations.pop(number, None)
-        if number not in self._rotations:
-            self._rotations[number] = [state[side].to(gradient.dtype) for side in ("left", "right")]
+    def _rotate(self, *, back: bool) -> None:
+        self._work.copy_(self._matrices)
+        for stack in self._stacks:
+            left, right = stack.rotations
+            left, right = (left, right.mT) if back else (left.mT, right)
+            torch.bmm(torch.bmm(left, stack.work), right, out=stack.work)
+        self._matrices.copy_(self._work)
+
+    def adapt(self, step: int) -> None:
+        """Average G Gᵀ and Gᵀ G with the last gradient, and follow their eigenvectors."""
+        for stack in self._stacks:
+            if step % _STEPS_A_SAMPLE == 0 or step < _STEPS_A_REFRESH:
+                stack.sample(self.betas[1] ** _STEPS_A_SAMPLE)
+            if step == 0:
+                stack.start(self.betas)
+            elif step % _STEPS_A_REFRESH == 0 or step in (4, 8, 16):
+                stack.refresh()
+
+    def state(self) -> list[Tensor]:
+        """The tensors that `restore` needs."""
+        kept = (own.covariances + own.bases for own in self._stacks)
+        return [self._mean, self._square, *(tensor for own in kept for tensor in own)]
+
+    def restore(self, state: list[Tensor]) -> None:
+        """Continue from another optimiser's `state`."""
+        for own, stored in zip(self.state(), state, strict=True):
+            own.copy_(stored)
+        for stack in self._stacks:
+            torch._foreach_copy_(stack.rotations, stack.bases)
 
 
-_STEPS_A_SAMPLE = 2
+class _Stack:
+    """Matrices of one shape, as views [count, rows, columns], with a basis for either side."""
+
+    def __init__(self, gradient: Tensor, mean: Tensor, square: Tensor, work: Tensor) -> None:
+        self.gradient, self.mean, self.square, self.work = gradient, mean, square, work
+        count, *sides = gradient.shape
+        self.bases = [gradient.new_ones(count, side).diag_embed() for side in sides]
+        self.rotations = [basis.to(work.dtype) for basis in self.bases]
+        self.covariances = [torch.zeros_like(basis) for basis in self.bases]
+
+    def sample(self, kept: float) -> None:
+        for covariance, g in zip(self.covariances, (self.gradient, self.gradient.mT), strict=True):
+            covariance.lerp_(g @ g.mT, 1 - kept)
+
+    def start(self, betas: tuple[float, float]) -> None:
+        """Take the first gradient's eigenvectors, and its moments in them."""
+        pairs = (torch.linalg.eigh(covariance.double()) for covariance in self.covariances)
+        self._turn([pair.eigenvectors.flip(-1) for pair in pairs])
+        self.square.copy_((self.mean / (1 - betas[0])).square() * (1 - betas[1]))
+
+    def refresh(self) -> None:
+        """One step of subspace iteration on each side."""
+        bases = []
+        for side, (covariance, basis) in enumerate(zip(self.covariances, self.bases, strict=True)):
+            images = covariance @ basis
+            order = (basis * images).sum(dim=1).argsort(dim=1, descending=True, stable=True)
+            bases.append(torch.linalg.qr(images.take_along_dim(order[:, None], dim=2)).Q)
+            self.square.copy_(self.square.take_along_dim(order.unsqueeze(2 - side), dim=1 + side))
+        self._turn(bases)
+
+    def _turn(self, bases: list[Tensor]) -> None:
+        """Change to other bases, and carry the momentum along."""
+        left, right = self.bases
+        mean = left @ self.mean @ right.mT
+        for own, new in zip(self.bases + self.rotations, bases * 2, strict=True):
+            own.copy_(new)
+        self.mean.copy_(left.mT @ mean @ right)
 
 
 def _matrix_shape(weight: Tensor) -> tuple[int, ...]:
-    """Rows and columns, or nothing for a weight that gets plain Adam."""
-    shape = (len(weight), weight[0].numel()) if weight.ndim > 1 else ()
-    return shape if shape and max(shape) <= 1024 else ()
+    """Rows and columns, or nothing for a weight that gets plain Adam.
 
-
-def _adam(gradient: Tensor, state: dict, group: dict) -> Tensor:
-    (first, second), step = group["betas"], group["step"]
-    if step == 1:
-        state["mean"], state["square"] = torch.zeros_like(gradient), torch.zeros_like(gradient)
-    state["mean"].lerp_(gradient, 1 - first)
-    state["square"].mul_(second).addcmul_(gradient, gradient, value=1 - second)
-    correction = (1 - second**step) ** 0.5 / (1 - first**step)
-    return (state["mean"] / state["square"].sqrt().add_(1e-10)).mul_(correction)
-
-
-def _refresh(state: dict) -> None:
-    """One step of subspace iteration on each side, carrying Adam's moments along."""
-    mean = state["left"] @ state["mean"] @ state["right"].mT
-    for side, axis in (("left", -1), ("right", -2)):
-        images = state[f"{side} covariance"] @ state[side]
-        order = (state[side] * images).sum(dim=1).argsort(dim=1, descending=True, stable=True)
-        state[side] = torch.linalg.qr(images.take_along_dim(order[:, None], dim=2)).Q.contiguous()
-        state["square"] = state["square"].take_along_dim(order.unsqueeze(axis), dim=-3 - axis)
-    state["mean"] = state["left"].mT @ mean @ state["right"]
+    A last layer with the rows of several components counts as one square matrix for each.
+    """
+    if weight.ndim < 2:
+        return ()
+    rows, columns = len(weight), weight[0].numel()
+    rows = columns if rows % columns == 0 and columns >= _LEAST_BLOCK else rows
+    return (rows, columns) if max(rows, columns) <= _LARGEST_SIDE else ()

@@ -1,6 +1,5 @@
 """One step of training: draw a batch, take the gradient, move the weights."""
 
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -12,8 +11,10 @@ from geo_rom.models.batch import Batch
 from geo_rom.models.dlrom import DLROM
 from geo_rom.models.loss import DLROMLoss
 from geo_rom.training import precision
+from geo_rom.training.pool import Pool
 from geo_rom.training.recipe import Recipe
-from geo_rom.training.sampling import Pool, Sampler
+from geo_rom.training.replay import Replay
+from geo_rom.training.sampling import Sampler
 from geo_rom.training.scaling import magnitudes
 from geo_rom.training.soap import SOAP
 
@@ -42,7 +43,6 @@ class Stepper:
         reuse_freed_blocks()
         self.model, self.recipe, self.fabric = model.train(), recipe, fabric
         self.bfloat16 = recipe.bfloat16 and precision.has_bfloat16(fabric.device)
-        precision.set_bfloat16(model, self.bfloat16)
         self.loss = DLROMLoss(
             latent_weight=recipe.latent_weight,
             quadrature_share=recipe.quadrature_share,
@@ -54,56 +54,64 @@ class Stepper:
         self.objective = fabric.strategy.setup_module(
             _Objective(model, self.loss).to(fabric.device)
         )
-        self.weights = list(model.parameters())
-        self.optimizer = _optimizer(self.weights, recipe, torch.bfloat16 if self.bfloat16 else None)
-        self.sampler = Sampler(
-            pool,
-            cases=recipe.cases_per_step,
-            points=recipe.points_per_case,
-            times=recipe.times_per_case,
-            snapshots=recipe.snapshots_per_step,
-            seed=[seed, fabric.global_rank],
+        self.optimizer = SOAP(
+            model.parameters(),
+            betas=recipe.betas,
+            weight_decay=recipe.weight_decay,
+            clip=recipe.clip,
+            rotate=recipe.optimizer == "soap",
+            dtype=torch.bfloat16 if self.bfloat16 else None,
         )
-        self.magnitudes = magnitudes(model, pool, fields).cpu()
+        self.sampler = Sampler(
+            pool, recipe, magnitudes(model, pool, fields), [seed, fabric.global_rank]
+        )
+        self._use_bfloat16(self.bfloat16)
 
     @precision.onednn_products()
     def __call__(self, step: int, used: float) -> Tensor:
         """Take step number `step`, with the share `used` of the budget spent; return its loss."""
-        batch, snapshots = self.sampler.draw(step)
-        batch = replace(batch, magnitude=self.magnitudes[snapshots]).to(self.fabric.device)
+        self.sampler.draw(step)
         if self.bfloat16 and step % _STEPS_BETWEEN_COMPARISONS == 0:
-            self.bfloat16 = not precision.rounding_matters(
-                self.model, lambda: self.loss(self.model, batch)
-            )
-            precision.set_bfloat16(self.model, self.bfloat16)
-        loss = self.objective(batch)
-        self.optimizer.zero_grad()
-        self.fabric.backward(loss)
-        if self.recipe.clip:
-            nn.utils.clip_grad_norm_(self.weights, self.recipe.clip, foreach=True)
+            batch = self.sampler.batch()
+            if precision.rounding_matters(self.model, lambda: self.loss(self.model, batch)):
+                self._use_bfloat16(False)
         share = rate_share(step, used) if self.recipe.schedule == "linear" else 1
-        for group in self.optimizer.param_groups:
-            group["lr"] = self.recipe.rate * share
-        self.optimizer.step()
+        self.optimizer.prepare(step, self.recipe.rate * share)
+        loss = self._descend() if self._replay is None else self._replay()
+        self.optimizer.adapt(step)
+        self.model.basis.decay(self.recipe.rate * share)
+        return loss
+
+    def _descend(self) -> Tensor:
+        """The part of a step that stays on the device, and is the same each time."""
+        loss = self.objective(self.sampler.batch())
+        self.fabric.backward(loss)
+        self.optimizer.move()
         return loss.detach()
+
+    def _use_bfloat16(self, enabled: bool) -> None:
+        self.bfloat16 = enabled
+        precision.set_bfloat16(self.model, enabled)
+        self._replay = Replay(self._descend, self.fabric.device) if self._replayable() else None
+
+    def _replayable(self) -> bool:
+        """Whole meshes vary in size, and DDP's exchanges are driven by the host."""
+        alone = self.fabric.device.type == "cuda" and self.fabric.world_size == 1
+        return alone and self.sampler.points > 0
 
     def state(self) -> dict[str, Any]:
         """All that `restore` needs to continue exactly."""
-        optimizer = self.optimizer.state_dict()
-        moments = [[number, state] for number, state in optimizer["state"].items()]
         return {
             "model": self.model.state_dict(),
-            "optimizer": optimizer | {"state": moments},
+            "optimizer": self.optimizer.state(),
             "bfloat16": self.bfloat16,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Continue from `state`."""
         self.model.load_state_dict(state["model"])
-        self.bfloat16 &= state["bfloat16"]
-        precision.set_bfloat16(self.model, self.bfloat16)
-        optimizer = state["optimizer"]
-        self.optimizer.load_state_dict(optimizer | {"state": dict(optimizer["state"])})
+        self._use_bfloat16(self.bfloat16 and state["bfloat16"])
+        self.optimizer.restore(state["optimizer"])
 
 
 def rate_share(step: int, used: float) -> float:
@@ -111,12 +119,3 @@ def rate_share(step: int, used: float) -> float:
     # A run too short for the full warm-up spends a tenth of its budget on it.
     warm = min(1, max((step + 1) / _WARM_UP, 10 * used))
     return warm * (1 + step / 1000) ** -0.3 * (1 - used)
-
-
-def _optimizer(
-    weights: list[nn.Parameter], recipe: Recipe, fast: torch.dtype | None
-) -> torch.optim.Optimizer:
-    options: dict[str, Any] = {"betas": recipe.betas, "weight_decay": recipe.weight_decay}
-    if recipe.optimizer == "adam":
-        return torch.optim.AdamW(weights, **options)
-    return SOAP(weights, dtype=fast, **options)

@@ -15,8 +15,8 @@ from geo_rom.progress import progress_bar
 from geo_rom.training import loop, pod, pretraining, scaling
 from geo_rom.training.budget import Budget
 from geo_rom.training.checkpoint import Checkpoint
+from geo_rom.training.pool import Pool
 from geo_rom.training.recipe import Recipe
-from geo_rom.training.sampling import Pool
 from geo_rom.training.step import Stepper
 from geo_rom.training.validation import Validator
 

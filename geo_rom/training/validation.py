@@ -6,7 +6,7 @@ from lightning_fabric import Fabric
 
 from geo_rom import metrics
 from geo_rom.models.rom import ROM
-from geo_rom.training.sampling import Pool
+from geo_rom.training.pool import Pool
 
 _CASES, _POINTS, _TIMES = 96, 2**16, 64
 

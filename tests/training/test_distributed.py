@@ -17,9 +17,18 @@ from safetensors.torch import save_file
 from geo_rom.models import Architecture
 from geo_rom.training.recipe import Recipe
 
+class Unreadable:
+    def __init__(self, shape):
+        self.shape = shape
+
 folder, out, resume = sys.argv[1:]
 recipe = Recipe(architecture=Architecture(modes=8, basis=(16, 3)), cases_per_step=4)
 data = geo_rom.MeshDataset(folder, progress=False)
+for split in ("train", "val"):
+    for case in data.split(split).cases[1 - int(os.environ["RANK"]) :: 2]:
+        for name in ("x", "y", "weight"):
+            object.__setattr__(case, name, Unreadable(getattr(case, name).shape))
+assert any(isinstance(case.y, Unreadable) for case in data.cases)
 rom = geo_rom.fit(data, minutes=0.05, preset=recipe, out=out, resume=resume == "True", device="cpu")
 save_file(rom.members[0].state_dict(), f"{out}.rank{os.environ['RANK']}")
 """
@@ -27,7 +36,7 @@ save_file(rom.members[0].state_dict(), f"{out}.rank{os.environ['RANK']}")
 
 @pytest.fixture
 def launch(flow_data, flow_folder, tmp_path):
-    """Start two ranks on loopback, with the variables that torchrun sets."""
+    """Two ranks on loopback, with torchrun's variables. Neither can read the other's cases."""
     started = []
 
     def start(resume):

@@ -159,3 +159,18 @@ def test_a_diverging_run_stops_and_leaves_the_old_model(flow_data, tiny, tmp_pat
 def test_bad_options_are_named(flow_data, options, message):
     with pytest.raises(InputError, match=message):
         fit(flow_data, **options)
+
+
+@pytest.mark.parametrize(("parameters", "held_back"), [(1, False), (6, True)])
+def test_the_basis_leans_less_on_parameters_that_the_cases_sample_sparsely(
+    tiny, parameters, held_back
+):
+    table = np.random.default_rng(0).uniform(1, 2, (parameters, 16))
+    meshes = [pv.Plane(i_size=size, i_resolution=4 + i) for i, size in enumerate(table[0])]
+    fields = {"u": [2 + mesh.points[:, 0] for mesh in meshes]}
+    data = MeshDataset.from_arrays(meshes, fields, {f"p{i}": row for i, row in enumerate(table)})
+    norms = []
+    for decay in (0.0, 10.0):
+        rom = fit(data, steps=60, preset=replace(tiny, shortcut_decay=decay), progress=False)
+        norms.append(rom.members[0].basis.network.layers[0].weight[:, -parameters:].norm())
+    assert norms[1] < norms[0] / 2 if held_back else norms[1] == norms[0]

@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
+import torch
 
 from geo_rom.datasets.trajectory import Trajectory
-from geo_rom.quadrature import integrate, normalise
-from geo_rom.training.sampling import Pool, Sampler
+from geo_rom.quadrature import integrate, normalise, per_node
+from geo_rom.training import resident
+from geo_rom.training.pool import Pool
+from geo_rom.training.recipe import Recipe
+from geo_rom.training.sampling import Sampler
 
 
 def graded(nodes, steps, number):
@@ -20,20 +24,46 @@ def graded(nodes, steps, number):
 POOL = Pool.of([graded(1000, 3, 0), graded(40, 7, 1), graded(300, 1, 2)])
 
 
+@pytest.fixture(params=[10**6, 10**4], ids=["all sites fit", "some sites fit"])
+def room(request, monkeypatch):
+    monkeypatch.setattr(resident, "_HOST_BYTES", request.param)
+    return request.param
+
+
+def batches(pool, steps, **settings):
+    """Each batch has its snapshots' numbers for magnitudes."""
+    sampler = Sampler(pool, Recipe(**settings), torch.arange(11), [0])
+    for step in steps:
+        sampler.draw(step)
+        yield sampler.batch()
+
+
 @pytest.mark.parametrize("points", [16, 0])
-def test_each_value_comes_with_its_own_point_time_and_case(points):
-    batch, snapshots = Sampler(POOL, cases=5, points=points, times=64, seed=[0]).draw(0)
-    graphs = batch.sites.graphs
-    residual = integrate(
-        batch.y[..., 0] - batch.sites.pos, normalise(batch.node_weight, graphs), graphs
-    )
-    np.testing.assert_allclose(residual, 10 * batch.t + 100 * batch.mu, atol=1e-9)
-    np.testing.assert_array_equal(snapshots, np.array([0, 3, 10])[batch.mu] + batch.t.numpy())
+def test_each_value_comes_with_its_own_point_time_and_case(points, room):
+    for batch in batches(POOL, [0, 500], cases_per_step=5, points_per_case=points):
+        t, mu = (per_node(part, batch.sites.graphs, len(batch.y)) for part in (batch.t, batch.mu))
+        np.testing.assert_allclose(batch.y[..., 0], batch.sites.pos + 10 * t + 100 * mu)
+        own = [POOL.cases[case].pos[node] for case, node in zip(mu, batch.sites.node, strict=True)]
+        np.testing.assert_array_equal(batch.sites.pos, own)
+        first = np.array([0, 3, 10])[batch.mu]
+        np.testing.assert_array_equal(batch.magnitude, first + batch.t.numpy())
 
 
-def test_fresh_points_integrate_without_bias_on_a_graded_mesh():
-    sampler = Sampler(Pool.of(POOL.cases[:1]), cases=8, points=64, times=1, seed=[0])
-    batches = [sampler.draw(step)[0] for step in range(40)]
-    means = [integrate(b.sites.pos, normalise(b.node_weight, 8), 8) for b in batches]
+def test_fresh_points_integrate_without_bias_on_a_graded_mesh(room):
+    drawn = list(batches(Pool.of(POOL.cases[:1]), range(80), cases_per_step=8, points_per_case=64))
+    means = [integrate(b.sites.pos, normalise(b.node_weight, 8), 8) for b in drawn]
     assert np.mean(means) == pytest.approx(0.5, abs=1e-3)
-    assert len(np.unique([batch.sites.node for batch in batches])) == 1000
+    assert len(np.unique([batch.sites.node for batch in drawn])) == 1000
+
+
+def test_a_batch_does_not_depend_on_those_before_it(room):
+    *_, after_others = batches(POOL, range(30), cases_per_step=4, points_per_case=16)
+    (alone,) = batches(POOL, [29], cases_per_step=4, points_per_case=16)
+    assert torch.equal(alone.y, after_others.y)
+
+
+def test_resident_data_keeps_to_its_room(room):
+    held = resident.Resident(POOL, torch.device("cpu"), room)
+    arrays = [held._y, held._node, held._origin, *held._sites.values()]
+    assert sum(array.nbytes for array in arrays) <= room
+    assert (held.sizes.sum() == 1340) == (room > 10**5)

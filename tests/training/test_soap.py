@@ -4,13 +4,13 @@ from torch.testing import assert_close
 from geo_rom.training.soap import SOAP
 
 
-def descend(optimizer, weights, loss, steps):
+def descend(weights, loss, steps, **options):
+    optimizer = SOAP(weights, **options)
     for step in range(steps):
-        optimizer.zero_grad()
         loss(*weights).backward()
-        for group in optimizer.param_groups:
-            group["lr"] = 0.1 * (1 - step / steps)
-        optimizer.step()
+        optimizer.prepare(step, 0.1 * (1 - step / steps))
+        optimizer.move()
+        optimizer.adapt(step)
     return loss(*weights).item()
 
 
@@ -25,21 +25,31 @@ def problem(*shape):
     return lambda weight: (left @ (weight - target) @ right.T).square().sum()
 
 
-def test_vectors_follow_adamw():
-    results = []
-    for kind in (SOAP, torch.optim.AdamW):
-        weights = [torch.ones(n, dtype=torch.float64, requires_grad=True) for n in (3, 5)]
-        optimizer = kind(weights, betas=(0.9, 0.99), weight_decay=0.1)
-        descend(optimizer, weights, lambda a, b: a.sin().sum() * b.square().sum(), 20)
-        results.append(weights)
-    assert_close(*results, atol=1e-6, rtol=0)
+def test_without_rotations_it_is_adamw_with_a_clipped_gradient():
+    def loss(a, b):
+        return a.sin().sum() * b.square().sum()
+
+    ours, theirs = (
+        [torch.ones(shape, dtype=torch.float64, requires_grad=True) for shape in (3, (5, 2))]
+        for _ in range(2)
+    )
+    options = {"betas": (0.9, 0.99), "weight_decay": 0.1}
+    descend(ours, loss, 20, rotate=False, clip=4.0, **options)
+    adam = torch.optim.AdamW(theirs, eps=1e-10, **options)
+    for step in range(20):
+        adam.zero_grad()
+        loss(*theirs).backward()
+        torch.nn.utils.clip_grad_norm_(theirs, 4.0)
+        adam.param_groups[0]["lr"] = 0.1 * (1 - step / 20)
+        adam.step()
+    assert_close(ours, theirs, atol=1e-6, rtol=0)
 
 
 def test_it_beats_adam_where_the_curvature_is_rotated():
     losses = []
-    for kind in (SOAP, torch.optim.AdamW):
+    for rotate in (True, False):
         weights = [torch.zeros(8, 6, dtype=torch.float64, requires_grad=True)]
-        losses.append(descend(kind(weights, weight_decay=0), weights, problem(8, 6), 300))
+        losses.append(descend(weights, problem(8, 6), 300, rotate=rotate))
     assert losses[0] < losses[1] / 100
 
 
@@ -47,7 +57,7 @@ def test_stacked_matrices_move_as_each_would_alone():
     loss = problem(5, 5)
     starts = torch.randn(2, 5, 5, dtype=torch.float64)
     together = [start.clone().requires_grad_() for start in starts]
-    descend(SOAP(together), together, lambda a, b: loss(a) + loss(b), 10)
+    descend(together, lambda a, b: loss(a) + loss(b), 10)
     alone = [starts[1].clone().requires_grad_()]
-    descend(SOAP(alone), alone, loss, 10)
+    descend(alone, loss, 10)
     assert_close(together[1], alone[0], atol=1e-3, rtol=0)
