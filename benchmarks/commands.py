@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import geo_rom
 
@@ -18,6 +19,7 @@ def commands(model: str, folder: str, out: str) -> dict[str, list[str]]:
     every, shape = ([f"--set={n}={values[n]}" for n in own] for own in (values, schema.geometric))
     quantity = f"mean({next(iter(schema.fields))})"
     on_mesh = [model, "--mesh", mesh, *shape]
+    study = ["study", "resolution", folder, "--steps=1"]
     return {
         "--help": ["--help"],
         "inspect MESH": ["inspect", mesh],
@@ -30,14 +32,22 @@ def commands(model: str, folder: str, out: str) -> dict[str, list[str]]:
         "report": ["report", model, folder, f"--out={out}/r.html"],
         "sweep": ["sweep", *on_mesh, "-q", quantity, "--samples=1024", f"--out={out}/s.csv"],
         "optimize": ["optimize", *on_mesh, "--minimize", quantity],
+        "pack": ["pack", folder, f"--out={out}/{Path(folder).name}.pack"],
+        "study of two runs": [*study, "--fractions=0.5,1", f"--out={out}/{Path(folder).name}"],
+        "view, until it serves": ["view", model, folder, "--no-browser"],
         "export": ["export", model, f"--out={out}/m.onnx"],
     }
 
 
 def seconds(arguments: list[str]) -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "geo_rom", *arguments], check=True, capture_output=True)
-    return time.perf_counter() - start
+    start, command = time.perf_counter(), [sys.executable, "-m", "geo_rom", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        serving = any(line.startswith(b"Serving at") for line in child.stdout or ())
+        if serving:
+            child.terminate()
+        elif child.wait():
+            sys.exit(f"Failed: {command}")
+        return time.perf_counter() - start
 
 
 if __name__ == "__main__":

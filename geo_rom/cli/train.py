@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -42,15 +42,14 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Continue an interrupted run.")] = False,
 ) -> None:
     """Train a surrogate on a data folder, and print its test error."""
-    from geo_rom import MeshDataset, fit
+    from geo_rom import MeshDataset, fit, load
 
-    dataset = MeshDataset(
-        data,
-        fields=field,
-        geometry=arguments.names(geometry),
-        linear=arguments.names(linear),
-        seed=seed,
-    )
+    source = None if start_from is None else load(start_from)
+    named = {"geometry": arguments.names(geometry), "linear": arguments.names(linear)}
+    given: dict[str, Any] = {
+        key: names for key, names in (named | {"fields": field}).items() if names is not None
+    }
+    dataset = MeshDataset(data, seed=seed, **(source.data_options if source else {}) | given)
     try:
         fit(
             dataset,
@@ -60,7 +59,7 @@ def train(
             preset=preset,
             modes=modes,
             latent=latent,
-            start_from=start_from,
+            start_from=source,
             fraction=fraction,
             ensemble=ensemble,
             seed=seed,

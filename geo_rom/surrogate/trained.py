@@ -67,6 +67,19 @@ class Surrogate:
         errors = metrics.summarise(torch.cat(sums, dim=1), self.record.schema.fields)
         return coverage.reported_in(errors) if coverage else errors
 
+    @property
+    def data_options(self) -> dict[str, Any]:
+        """The arguments with which `MeshDataset` reads a folder as it did for this model."""
+        schema = self.record.schema
+        return {
+            "fields": list(schema.fields),
+            "geometry": schema.geometric,
+            "linear": [schema.physical[index] for index in self.members[0].sizes.linear] or None,
+            "parameters": list(self.record.ranges),
+            "patch_array": schema.patch_array,
+            "patches": schema.patch_ids or None,
+        }
+
     def open(self, folder: str | os.PathLike[str], split: str = "all") -> "MeshDataset":
         """A data folder read with this model's options, or one split of it.
 
@@ -76,15 +89,7 @@ class Surrogate:
         from geo_rom.datasets.dataset import MeshDataset
 
         schema, seen = self.record.schema, self.record.seen
-        data = MeshDataset(
-            folder,
-            fields=list(schema.fields),
-            geometry=schema.geometric,
-            parameters=list(self.record.ranges),
-            patch_array=schema.patch_array,
-            patches=schema.patch_ids or None,
-            seed=self.record.seed,
-        )
+        data = MeshDataset(folder, seed=self.record.seed, **self.data_options)
         data = data.timed() if schema.unsteady else data
         if split == "all":
             return data

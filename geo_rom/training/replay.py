@@ -1,5 +1,6 @@
 """Replaying a step on a GPU as a CUDA graph, which spares launching its kernels one by one."""
 
+import gc
 from collections.abc import Callable
 
 import torch
@@ -30,6 +31,7 @@ class Replay:
                 torch.cuda.current_stream().wait_stream(self._stream)
             else:
                 if self._calls == _WARM_UP_CALLS + 1:
+                    gc.collect()  # Freeing an earlier graph in the middle would spoil the capture.
                     # Capture records the kernels and runs none.
                     with torch.cuda.graph(self._graph, stream=self._stream):
                         self._result = self._work()

@@ -81,7 +81,7 @@ def _skin(cells: Simplices, facets: np.ndarray) -> Simplices:
     faces = corners[parent[:, None], _FACES[opposite]]
     middle = nodes[facets].mean(axis=1)
     nearest = KDTree(nodes[faces].mean(axis=1)).query(middle)[1]
-    inwards = nodes[corners[parent, opposite][nearest]] - middle
+    inwards = nodes[corners[parent[nearest]]].mean(axis=1) - middle
     flip = (normals(nodes[facets]) * inwards).sum(axis=1) > 0
     owner = None if cells.owner is None else cells.owner[parent[nearest]]
     return Simplices(nodes, np.where(flip[:, None], facets[:, ::-1], facets), owner)
