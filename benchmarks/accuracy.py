@@ -45,8 +45,8 @@ def ours(data: geo_rom.MeshDataset, out: Path, **options: Any) -> dict[str, Any]
     return scored(rom.evaluate, data) | {"weights": describe(rom)["weights"], "curve": curve}
 
 
-def scored(evaluate: Any, data: geo_rom.MeshDataset) -> dict[str, float]:
-    test, start = data.split("test"), time.perf_counter()
+def scored(evaluate: Any, data: geo_rom.MeshDataset, most: int | None = None) -> dict[str, float]:
+    test, start = peers.sample(data.split("test"), most), time.perf_counter()
     errors = evaluate(test)
     return {
         "error": errors.relative_error,
@@ -87,7 +87,7 @@ def measured(
         peer = getattr(peers, method)(data, minutes)
     if peer is None:
         return None
-    figures = scored(lambda test: peers.errors(peer.predict, test), data)
+    figures = scored(lambda test: peers.errors(peer.predict, test), data, peer.scored)
     return figures | {"weights": peer.weights, "curve": peer.curve}
 
 
@@ -113,10 +113,11 @@ def table(results: Results) -> str:
             mean, first = {key: np.mean([r[key] for r in runs]) for key in keys}, runs[0]
             errors = [each["error"] for each in runs]
             spread = f" ({min(errors):.2g} to {max(errors):.2g})" if runs[1:] else ""
+            milliseconds = float(f"{1000 * mean['prediction']:.2g}")
             lines.append(
                 f"| {name} | {first['method']} | {first['curve'][-1][0]:.3g} | {first['cores']} "
                 f"| {mean['error']:.2g}{spread} | {mean['weighted']:.2g} | {mean['weights']:,.0f} "
-                f"| {mean['memory']:.1f} | {1000 * mean['prediction']:.2g} |"
+                f"| {mean['memory']:.1f} | {milliseconds:g} |"
             )
     return "\n".join(lines) + "\n"
 

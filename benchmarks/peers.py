@@ -25,6 +25,8 @@ class Peer:
     weights: int
     curve: list[tuple[float, float]] = field(default_factory=list)
     """Seconds of training, and the validation error then."""
+    scored: int | None = None
+    """How many random test snapshots to predict, if all would take far longer than training."""
 
 
 def errors(predict: Predict, data: MeshDataset) -> metrics.Errors:
@@ -41,9 +43,12 @@ def errors(predict: Predict, data: MeshDataset) -> metrics.Errors:
     return metrics.summarise(torch.cat(sums, dim=1))
 
 
+def sample(data: MeshDataset, most: int | None) -> MeshDataset:
+    return data[np.random.default_rng(0).permutation(len(data))[:most].tolist()] if most else data
+
+
 def validation(data: MeshDataset, most: int = 24) -> MeshDataset:
-    val = data.split("val")
-    return val[np.random.default_rng(0).permutation(len(val))[:most].tolist()]
+    return sample(data.split("val"), most)
 
 
 def inputs(case: Trajectory, step: int) -> np.ndarray:
@@ -64,19 +69,20 @@ def descend(
     batch: int,
     points: int,
     clip: float,
+    slow: bool = False,
 ) -> Peer:
     """AdamW at 1e-3 with cosine decay over the budget, on the relative L2 loss.
 
     Inputs and fields are standardised, the best validation weights are kept, and the clock stops
     during validation.
     """
-    cases, val = data.split("train").cases, validation(data)
+    cases, val = data.split("train").cases, validation(data, 6 if slow else 24)
     snapshots = [(case, step) for case in cases for step in range(len(case.times))]
     rng = np.random.default_rng(torch.initial_seed())
     pos = standardiser(np.concatenate([case.pos[::16] for case in cases]))
     table = standardiser(np.array([inputs(*snapshot) for snapshot in snapshots]))
-    sample = np.concatenate([case.y[::64].reshape(-1, case.y.shape[2]) for case in cases])
-    mean, spread = map(torch.tensor, standardiser(sample))
+    fields = np.concatenate([case.y[::64].reshape(-1, case.y.shape[2]) for case in cases])
+    mean, spread = map(torch.tensor, standardiser(fields))
 
     def run(picks: list[tuple[Trajectory, int]], rows: list[np.ndarray]) -> Tensor:
         x = np.stack([case.pos[own] for (case, _), own in zip(picks, rows, strict=True)])
@@ -90,6 +96,7 @@ def descend(
 
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=1e-5)
     peer = Peer(predict, sum(weight.numel() for weight in network.parameters()))
+    peer.scored = 40 if slow else None
     points, spent, best = min(points, *(len(case.pos) for case in cases)), 0.0, network.state_dict()
     while spent < 60 * minutes:
         start = time.perf_counter()
@@ -127,7 +134,9 @@ def transolver(data: MeshDataset, minutes: float) -> Peer:
     def forward(x: Tensor, parameters: Tensor) -> Tensor:
         return network(parameters[:, None].expand(-1, x.shape[1], -1), embedding=x)
 
-    return descend(data, minutes, network, forward, batch=1, points=MOST_POINTS, clip=0.1)
+    slow = sum(case.y[..., 0].size for case in data.split("test").cases) > 5_000_000
+    options = {"batch": 1, "points": MOST_POINTS, "clip": 0.1, "slow": slow}
+    return descend(data, minutes, network, forward, **options)
 
 
 def deeponet(data: MeshDataset, minutes: float) -> Peer:
