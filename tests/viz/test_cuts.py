@@ -105,7 +105,7 @@ def test_the_skin_of_twisted_wedges_turns_one_way():
     """Their warped faces are cut along other diagonals than their tetrahedra."""
     grid = box(6).cast_to_structured_grid().cast_to_unstructured_grid()
     x, y, z = np.array(grid.points).T
-    turned = (y - 1 + 1j * (z - 0.5)) * np.exp(0.4j * x)
+    turned = (y - 1 + 5j * (z - 0.5)) * np.exp(0.4j * x)
     wedges = grid.cell_connectivity.reshape(-1, 8)[:, [0, 1, 2, 4, 5, 6, 0, 2, 3, 4, 6, 7]]
     points = np.column_stack([x, turned.real, turned.imag])
     skin = body_of(pv.UnstructuredGrid({pv.CellType.WEDGE: wedges.reshape(-1, 6)}, points)).skin
