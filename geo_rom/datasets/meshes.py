@@ -150,8 +150,8 @@ def _axes(mesh: GridArrays, cells: np.ndarray, k: int) -> tuple[int, ...]:
     if k == 3:
         return 0, 1, 2
     used = np.full(len(mesh.points), k == 0)
-    for block in in_blocks(cells) if k else ():
-        used[mesh.cells.take(block).values] = True
+    for part in [mesh.cells] if cells.all() else map(mesh.cells.take, in_blocks(cells)):
+        used[part.values] = True
     extent = np.array([np.ptp(column[used]) for column in mesh.points.T])
     count = max(k, 1, np.count_nonzero(extent > 1e-6 * extent.max()))
     return tuple(sorted(np.argsort(-extent, kind="stable")[:count].tolist()))
