@@ -12,12 +12,13 @@ from geo_rom import MeshDataset, fit
 from geo_rom.models.architecture import Architecture, Sizes
 from geo_rom.models.build import build
 from geo_rom.training import pod
+from geo_rom.training.pool import Pool
 
 
 def excess(train: MeshDataset, modes: int) -> float:
     """How far the randomised POD's projection error exceeds the least possible, as a share."""
     model = build(Sizes.of(train, tied=True), Architecture(model="pod-dl-rom", modes=modes))
-    values, weight, _ = pod.decompose(model, train.cases, modes)
+    values, weight, _ = pod.decompose(model, Pool.of(train.cases), modes)
     root = np.sqrt(weight.double().numpy())[:, None]
     found = best = 0.0
     for component in range(values.shape[1]):

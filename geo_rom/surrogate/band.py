@@ -10,6 +10,7 @@ from torch import Tensor
 
 from geo_rom import metrics
 from geo_rom.surrogate.evaluation import case_parts
+from geo_rom.team import ALONE, Team
 
 if TYPE_CHECKING:
     from geo_rom.datasets.dataset import MeshDataset
@@ -44,7 +45,9 @@ class Band:
         return torch.tensor(self.factor) * (_spread(fields) + torch.tensor(self.floor))
 
     @classmethod
-    def calibrate(cls, rom: "Surrogate", data: "MeshDataset", fraction: float = 1.0) -> Self | None:
+    def calibrate(
+        cls, rom: "Surrogate", data: "MeshDataset", fraction: float = 1.0, team: Team = ALONE
+    ) -> Self | None:
         """The band of an ensemble, from cases it was not trained on. None if they are too few."""
         groups = data.groups
         chosen = np.unique(groups)[:_MOST_GEOMETRIES]
@@ -56,8 +59,7 @@ class Band:
                 stacklevel=3,
             )
             return None
-        rng = np.random.default_rng(rom.record.seed)
-        samples = [_sample(rom, data.select(groups == group), fraction, rng) for group in chosen]
+        samples = _samples(rom, data.select(np.isin(groups, chosen)), fraction, team)
         fitted = [_fit([s[..., c] for s in samples]) for c in range(len(rom.offset))]
         factor, floor = zip(*fitted, strict=True)
         return cls(level=LEVEL, geometries=len(chosen), factor=factor, floor=floor)
@@ -117,20 +119,28 @@ def conformal_factor(scores: list[np.ndarray], level: float) -> float:
     return float(grid[(total / len(scores)).searchsorted(trials[enough])])
 
 
-def _sample(
-    rom: "Surrogate", data: "MeshDataset", fraction: float, rng: np.random.Generator
-) -> np.ndarray:
-    """[2, values, c] the absolute error and the spread at random sites and times of a geometry."""
-    share = _VALUES_PER_GEOMETRY / (fraction * sum(case.y[..., 0].size for case in data.cases))
-    kept = []
-    for parts in case_parts(rom, data, fraction):
+def _samples(
+    rom: "Surrogate", data: "MeshDataset", fraction: float, team: Team
+) -> list[np.ndarray]:
+    """For each geometry [2, values, c]: the absolute error and spread at random sites and times."""
+    cases, groups = data.cases, data.groups
+    sizes = np.bincount(groups, [fraction * len(case.pos) * len(case.times) for case in cases])
+
+    def sample(number: int) -> np.ndarray:
+        rng, kept = np.random.default_rng([rom.record.seed, number]), []
+        share = _VALUES_PER_GEOMETRY / sizes[groups[number]]
+        (parts,) = case_parts(rom, data.select([number]), fraction)
         for basis, coefficients, truth, _ in parts:
             error = (rom.lift(basis, coefficients) - truth.transpose(0, 1)).abs()
             spread = _spread(member_fields(rom, basis, coefficients))
             both = torch.stack([error, spread]).flatten(1, 2).numpy()
             count = min(both.shape[1], int(share * both.shape[1]) + 1)
             kept.append(both[:, rng.choice(both.shape[1], count, replace=False)])
-    return np.concatenate(kept, axis=1, dtype=np.float64)
+        return np.concatenate(kept, axis=1, dtype=np.float64)
+
+    found = team.gather(cases, sample)
+    members = (np.flatnonzero(groups == group) for group in np.unique(groups))
+    return [np.concatenate([found[number] for number in own], axis=1) for own in members]
 
 
 def _fit(samples: list[np.ndarray]) -> tuple[float, float]:

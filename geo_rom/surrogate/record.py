@@ -12,6 +12,7 @@ import numpy as np
 from geo_rom.datasets.options import match_name
 from geo_rom.datasets.trajectory import Schema
 from geo_rom.errors import ExtrapolationWarning, InputError
+from geo_rom.team import ALONE, Team
 
 if TYPE_CHECKING:
     from geo_rom.datasets.dataset import MeshDataset
@@ -54,16 +55,17 @@ class Record:
         steps, seconds = (sum(entry[key] for entry in ends) for key in ("step", "seconds"))
         return replace(self, history=history, steps=int(steps), seconds=seconds)
 
-    def keys(self, data: "MeshDataset") -> list[str]:
+    def keys(self, data: "MeshDataset", team: Team = ALONE) -> list[str]:
         """A digest of each case's ξ; where nothing is geometric, of its μ and some points."""
-        keys = []
-        for number, case in enumerate(data.cases):
-            names = self.schema.geometric or self.schema.physical
-            values = self.vector(data.parameters(number), names)
+        names, cases = self.schema.geometric or self.schema.physical, data.cases
+
+        def identity(number: int) -> np.ndarray:
+            values, pos = self.vector(data.parameters(number), names), cases[number].pos
             if not self.schema.geometric:
-                values = np.append(values, case.pos[:: max(1, len(case.pos) // 64)])
-            keys.append(hashlib.sha256((values.astype(np.float32) + 0).tobytes()).hexdigest()[:12])
-        return keys
+                values = np.append(values, pos[:: max(1, len(pos) // 64)])
+            return values.astype(np.float32) + 0
+
+        return [hashlib.sha256(own.data).hexdigest()[:12] for own in team.gather(cases, identity)]
 
     def vector(self, parameters: Mapping[str, float], names: Iterable[str]) -> np.ndarray:
         """The values of `names`, in their order."""

@@ -1,10 +1,12 @@
 """Where training runs."""
 
 import os
+from typing import Any
 
 import torch
 from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments import LightningEnvironment
+from lightning_fabric.strategies import DDPStrategy
 
 from geo_rom.errors import InputError
 
@@ -30,6 +32,10 @@ def launch(device: str) -> Fabric:
     if world == 1:
         devices = [int(index)] if index and kind == "cuda" else 1
         return Fabric(accelerator=kind, devices=devices, plugins=LightningEnvironment())
-    fabric = Fabric(accelerator=kind, strategy="ddp", devices=world // nodes, num_nodes=nodes)
+    # Buffers are fitted once, and by default DDP would send them again in every step.
+    key = "forward_sync_buffers" if torch.__version__ >= "2.13" else "broadcast_buffers"
+    settings: dict[str, Any] = {key: False}
+    strategy = DDPStrategy(**settings)
+    fabric = Fabric(accelerator=kind, strategy=strategy, devices=world // nodes, num_nodes=nodes)
     fabric.launch()
     return fabric

@@ -6,13 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from geo_rom.datasets.dataset import MeshDataset
 from geo_rom.errors import InputError
 from geo_rom.files import is_model
 from geo_rom.surrogate import Surrogate
 from geo_rom.surrogate.band import Band
+from geo_rom.team import Team
 from geo_rom.training import devices, loop, presets, pretraining, setup
 from geo_rom.training.budget import Budget
 from geo_rom.training.checkpoint import Checkpoint
@@ -56,12 +55,12 @@ def fit(
     _check(recipe, ensemble=ensemble, seed=seed, out=out, resume=resume)
     fabric = devices.launch(device)
     progress = progress and fabric.is_global_zero
-    plan = setup.Plan.of(data, recipe, source, fraction)
+    team = Team(fabric.global_rank, fabric.world_size, fabric.device)
+    plan = setup.Plan.of(data, recipe, source, fraction, team)
     checkpoint = None
     if out is not None:
-        own = setup.fingerprint(plan.train, fabric.global_rank, fabric.world_size)
-        total = fabric.strategy.all_reduce(torch.tensor(own, device=fabric.device), reduce_op="sum")
-        settings = {"data set": str(int(total)), "model or preset": repr(recipe)}
+        settings = {"data set": setup.fingerprint(plan.train, plan.team)}
+        settings |= {"model or preset": repr(recipe)}
         settings |= {"seed": str(seed), "fraction": str(fraction), "ensemble": str(ensemble)}
         checkpoint = Checkpoint(Path(f"{out}.checkpoint"), settings)
 
@@ -73,13 +72,15 @@ def fit(
         if resume and minutes is None and steps is None:
             budget = Budget(**run.budget)
         run.budget = vars(budget)
-        pools = [Pool.of(part.cases, fraction, data.seed) for part in (plan.train, plan.val)]
+        train, val = (
+            Pool.of(part.cases, fraction, data.seed, plan.team) for part in (plan.train, plan.val)
+        )
         fields, sources = list(data.schema.fields.values()), source.members if source else ()
-        trainer = Trainer(plan.sizes, recipe, pools[0], pools[1], fields, fabric, seed, sources)
+        trainer = Trainer(plan.sizes, recipe, train, val, fields, fabric, seed, sources)
         members, history = trainer.members(ensemble, budget, run, checkpoint, progress)
         rom = Surrogate(members, plan.record.trained(history), plan.shape)
         if ensemble > 1:
-            rom.band = Band.calibrate(rom, plan.val, fraction)
+            rom.band = Band.calibrate(rom, plan.val, fraction, plan.team)
 
     if out is not None and checkpoint and fabric.is_global_zero:
         rom.save(out)
@@ -115,8 +116,8 @@ def _check(
 
 def _interpolant(data: MeshDataset, plan: setup.Plan, modes: int | None) -> Surrogate:
     started, both = time.monotonic(), setup.joined(data, plan.train, plan.val)
-    member = fit_pod_rbf(plan.sizes, both.cases, modes=modes)
-    record = setup.record_of(both, plan.val, tied=True)
+    member = fit_pod_rbf(plan.sizes, Pool.of(both.cases, team=plan.team), modes=modes)
+    record = setup.record_of(both, plan.val, plan.team, tied=True)
     record = replace(record, seen=plan.record.seen, seconds=time.monotonic() - started)
     return Surrogate([member], record, plan.shape)
 

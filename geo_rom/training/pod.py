@@ -12,6 +12,7 @@ from geo_rom.errors import InputError
 from geo_rom.models.pod import PODBasis
 from geo_rom.models.rom import ROM
 from geo_rom.models.shape import Shape
+from geo_rom.training.pool import Pool
 
 _VALUES_AT_ONCE = 2**22
 _OVERSAMPLING = 16
@@ -38,19 +39,19 @@ def check(cases: Sequence[Trajectory], shape: Shape | None, fraction: float) -> 
 
 
 def decompose(
-    model: ROM, cases: Sequence[Trajectory], modes: int, *, iterations: int = 2
+    model: ROM, pool: Pool, modes: int, *, iterations: int = 2
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The POD of each component of the fields, as `model` scales them.
 
     Returns modes [sites, c, N], the mean weights [sites] under which they are orthonormal, and the
     snapshots' coefficients [snapshots, c, N]. Modes past the snapshots or sites are zero.
     """
-    weight = torch.from_numpy(
-        sum((c.weight / c.weight.sum(dtype=float) for c in cases), np.zeros(1)) / len(cases)
-    )
-    root, snapshots = weight.sqrt(), sum(len(case.times) for case in cases)
+    team, cases = pool.team, pool.own().cases
+    shares = (case.weight / case.weight.sum(dtype=float) for case in cases)
+    weight = team.sum(torch.from_numpy(sum(shares, np.zeros(1)) / len(pool)))
+    root, snapshots = weight.sqrt(), sum(len(case.times) for case in pool.cases)
     width = min(modes + _OVERSAMPLING, snapshots, len(root))
-    random = torch.Generator().manual_seed(0)
+    random = torch.Generator().manual_seed(team.rank)
     shape = model.sizes.components, len(root), width
 
     space = None
@@ -61,9 +62,12 @@ def decompose(
                 image += block @ torch.randn(block.shape[2], width, generator=random).double()
             else:
                 image.baddbmm_(block, block.mT @ space)
-        space = torch.linalg.qr(image).Q
+        space = torch.linalg.qr(team.sum(image)).Q
     assert space is not None
     rows = torch.cat([block.mT @ space for block in _blocks(model, cases, root)], dim=1)
+    by_case = iter(rows.split([len(case.times) for case in cases], dim=1))
+    parts = team.gather(pool.cases, lambda _: next(by_case).numpy())
+    rows = torch.from_numpy(np.concatenate(parts, axis=1))
     axes = torch.linalg.eigh(rows.mT @ rows).eigenvectors.flip(-1)[..., :modes]
     axes = torch.nn.functional.pad(axes, (0, modes - axes.shape[-1]))
     values = space @ axes / root[:, None]
@@ -81,7 +85,7 @@ def _blocks(model: ROM, cases: Sequence[Trajectory], root: Tensor) -> Iterator[T
         yield field.permute(2, 0, 1).mul_(root[:, None])
 
 
-def fit_basis(model: ROM, cases: Sequence[Trajectory]) -> Tensor:
+def fit_basis(model: ROM, pool: Pool) -> Tensor:
     """Fill the table of a POD-DL-ROM, and return the coefficients [snapshots, c, N].
 
     The decoder works in these units. Scaling each coefficient by its spread, or by the root of
@@ -89,7 +93,7 @@ def fit_basis(model: ROM, cases: Sequence[Trajectory]) -> Tensor:
     """
     basis = model.basis
     assert isinstance(basis, PODBasis)
-    basis.values, basis.weight, coefficients = decompose(model, cases, model.architecture.modes)
+    basis.values, basis.weight, coefficients = decompose(model, pool, model.architecture.modes)
     return coefficients
 
 

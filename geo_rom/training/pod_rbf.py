@@ -1,13 +1,11 @@
 """Fitting POD with radial-basis interpolation: no loop, and its own choice of rank."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from geo_rom.datasets.trajectory import Trajectory
 from geo_rom.models.architecture import Architecture, Sizes
 from geo_rom.models.pod import PODRBF, cubic_weights
 from geo_rom.training import pod, scaling
@@ -19,12 +17,12 @@ _NEGLIGIBLE = 0.005
 
 
 @torch.no_grad()
-def fit_pod_rbf(sizes: Sizes, cases: Sequence[Trajectory], *, modes: int | None = None) -> PODRBF:
+def fit_pod_rbf(sizes: Sizes, pool: Pool, *, modes: int | None = None) -> PODRBF:
     """Without `modes`, it keeps as many as the interpolation can make use of."""
-    model = PODRBF(sizes, Architecture(model="pod-rbf", modes=1))
-    scaling.fit_field_scaler(model, Pool.of(cases))
+    model, cases = PODRBF(sizes, Architecture(model="pod-rbf", modes=1)), pool.cases
+    scaling.fit_field_scaler(model, pool)
     most = min(modes or _MOST_MODES, sum(len(case.times) for case in cases), sizes.shared_sites)
-    values, weight, coefficients = pod.decompose(model, cases, most, iterations=1)
+    values, weight, coefficients = pod.decompose(model, pool, most, iterations=1)
 
     mu, xi = (torch.tensor(np.array([getattr(c, name) for c in cases])) for name in ("mu", "xi"))
     scaling.fit_scaler(model.scaler, torch.cat([mu, xi], dim=1), ranged=False, logarithms=True)

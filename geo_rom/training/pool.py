@@ -1,7 +1,7 @@
 """The cases that a run may learn from, in their files."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,6 +9,10 @@ import torch
 from geo_rom.datasets.fraction import subset
 from geo_rom.datasets.trajectory import Trajectory
 from geo_rom.models.batch import Batch, Sites
+from geo_rom.team import ALONE, Team
+
+_SURVEY = 2048
+"""Sites of each case from which statistics are taken."""
 
 
 @dataclass(frozen=True)
@@ -18,15 +22,31 @@ class Pool:
     cases: Sequence[Trajectory]
     allowed: Sequence[np.ndarray | None]
     """Sorted site numbers for each case, or None for all."""
+    team: Team = ALONE
 
     @classmethod
-    def of(cls, cases: Sequence[Trajectory], fraction: float = 1.0, seed: int = 0) -> "Pool":
+    def of(
+        cls, cases: Sequence[Trajectory], fraction: float = 1.0, seed: int = 0, team: Team = ALONE
+    ) -> "Pool":
         """Keep a fixed, random share of each case's sites."""
-        return cls(list(cases), [subset(case, fraction, seed) for case in cases])
+        return cls(list(cases), [subset(case, fraction, seed) for case in cases], team)
 
-    def share(self, rank: int, ranks: int) -> "Pool":
-        """The cases that one of several processes works on."""
-        return Pool(self.cases[rank::ranks], self.allowed[rank::ranks])
+    def select(self, numbers: Sequence[int]) -> "Pool":
+        """Some of the cases."""
+        return Pool([self.cases[n] for n in numbers], [self.allowed[n] for n in numbers], self.team)
+
+    def own(self) -> "Pool":
+        """The cases that this process may read, as a pool that needs no other process."""
+        return replace(self.select(self.team.own(self.cases)), team=ALONE)
+
+    def gather(self, name: str, summary: Callable[[np.ndarray], np.ndarray]) -> list[np.ndarray]:
+        """For every case of the team, a summary of one of its arrays at a sample of its sites."""
+
+        def read(number: int) -> np.ndarray:
+            array = getattr(self.cases[number], name)
+            return summary(array.take(self.survey(number, _SURVEY), axis=0))
+
+        return self.team.gather(self.cases, read)
 
     def __len__(self) -> int:
         return len(self.cases)

@@ -17,6 +17,7 @@ from geo_rom.models.pod import PODBasis
 from geo_rom.models.rom import ROM
 from geo_rom.surrogate import Surrogate, load
 from geo_rom.training import pod
+from geo_rom.training.pool import Pool
 
 _SCHEMA = {
     "fields": "fields",
@@ -64,13 +65,13 @@ def check(source: Surrogate, sizes: Sizes, architecture: Architecture) -> None:
 
 
 @torch.no_grad()
-def start(model: DLROM, source: ROM, cases: Sequence[Trajectory]) -> None:
-    """Make a fresh model, whose scalers fit `cases`, predict as `source` does."""
+def start(model: DLROM, source: ROM, pool: Pool) -> None:
+    """Make a fresh model, whose scalers fit `pool`, predict as `source` does."""
     _copy_field_scaler(model, source)
-    coefficients = pod.fit_basis(model, cases) if isinstance(model.basis, PODBasis) else None
+    coefficients = pod.fit_basis(model, pool) if isinstance(model.basis, PODBasis) else None
     _copy_networks(model, source)
     if coefficients is not None:
-        _align_modes(model, cases, coefficients)
+        _align_modes(model, pool.cases, coefficients)
 
 
 def _copy_field_scaler(model: DLROM, source: ROM) -> None:

@@ -1,7 +1,5 @@
 """Fitting a model's scalers to the training cases."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -15,15 +13,12 @@ from geo_rom.models.rom import ROM
 from geo_rom.training.pool import Pool
 from geo_rom.training.recipe import Recipe
 
-_SURVEY = 2048
-"""Sites of each case from which statistics are taken."""
 _REFERENCE_SCALE = 10.0
 
 
-def fit_scalers(model: DLROM, pool: Pool, recipe: Recipe, *, table: Pool | None = None) -> None:
-    """Fit to the arrays of `pool`, and to the parameters of `table` if that has more cases."""
-    ranged = recipe.scaling == "range"
-    cases = (table or pool).cases
+def fit_scalers(model: DLROM, pool: Pool, recipe: Recipe) -> None:
+    """Fit the scalers of all inputs."""
+    ranged, cases = recipe.scaling == "range", pool.cases
     mu = torch.tensor(np.array([case.mu for case in cases]))
     xi = torch.tensor(np.array([case.xi for case in cases]))
     t = torch.tensor(np.concatenate([case.times for case in cases]))[:, None]
@@ -47,12 +42,13 @@ def fit_scalers(model: DLROM, pool: Pool, recipe: Recipe, *, table: Pool | None 
 
 def fit_field_scaler(model: ROM, pool: Pool, *, ranged: bool = False) -> None:
     """Scale each component about zero, or about its value nearest zero if it never gets there."""
-    moments = torch.stack(
-        [
-            torch.stack([y.amin(dim=0), y.amax(dim=0), y.mean(dim=0), y.var(dim=0, correction=0)])
-            for y in (y.flatten(0, 1).double() for y in _surveys(pool))
-        ]
-    )
+
+    def summary(y: np.ndarray) -> np.ndarray:
+        values = torch.from_numpy(y).flatten(0, 1).double()
+        variance, mean = torch.var_mean(values, dim=0, correction=0)
+        return torch.stack([values.amin(dim=0), values.amax(dim=0), mean, variance]).numpy()
+
+    moments = torch.tensor(np.array(pool.gather("y", summary)))
     low, high = moments[:, 0].amin(dim=0), moments[:, 1].amax(dim=0)
     offset = low if ranged else torch.zeros_like(low).clamp(low, high)
     spread = (moments[:, 3] + (moments[:, 2] - offset) ** 2).mean(dim=0).sqrt()
@@ -62,31 +58,30 @@ def fit_field_scaler(model: ROM, pool: Pool, *, ranged: bool = False) -> None:
 
 def magnitudes(model: ROM, pool: Pool, fields: list[int]) -> Tensor:
     """[snapshots, fields] what the relative loss divides each snapshot's error by."""
-    squares = [model.scaled(y.to(model.scale)).square().mean(dim=0) for y in _surveys(pool)]
-    return denominators(field_norms(torch.cat(squares), model.scale, fields))
 
+    def summary(y: np.ndarray) -> np.ndarray:
+        return model.scaled(torch.from_numpy(y).to(model.scale)).square().mean(dim=0).cpu().numpy()
 
-def _surveys(pool: Pool) -> Iterator[Tensor]:
-    for number, case in enumerate(pool.cases):
-        yield torch.from_numpy(case.y.take(pool.survey(number, _SURVEY), axis=0))
+    squares = torch.from_numpy(np.concatenate(pool.gather("y", summary))).to(model.scale)
+    return denominators(field_norms(squares, model.scale, fields))
 
 
 def _fit_basis(basis: CGABasis, pool: Pool, ranged: bool) -> None:
-    numbers = range(0, len(pool), max(1, len(pool) // 64))
-    picks = [(pool.cases[number], pool.survey(number, _SURVEY)) for number in numbers]
-    pos = torch.tensor(np.concatenate([case.pos[rows] for case, rows in picks]))
+    pool = pool.select(range(0, len(pool), max(1, len(pool) // 64)))
+    pos = torch.tensor(np.concatenate(pool.gather("pos", np.asarray)))
     fit_scaler(basis.pos_scaler, pos, ranged=ranged)
     basis.centre.copy_(basis.pos_scaler((pos.amin(dim=0) + pos.amax(dim=0)) / 2))
     if len(basis.feature_gain):
-        x = torch.tensor(np.concatenate([case.x[rows] for case, rows in picks]))
+        x = torch.tensor(np.concatenate(pool.gather("x", np.asarray)))
         basis.feature_shift.copy_(x.mean(dim=0))
         # Features are of order one; the floor keeps rounding noise from being magnified.
         basis.feature_gain.copy_(
             torch.tensor(emphasis(pos.shape[1], x.shape[1])) / (x.std(dim=0) + 0.02)
         )
     if len(basis.reference):
-        mean = sum(torch.tensor(case.pos) for case, _ in picks) / len(picks)
-        basis.reference.copy_(basis.pos_scaler(mean))
+        own = (torch.tensor(case.pos) for case in pool.own().cases)
+        total = pool.team.sum(sum(own, torch.zeros_like(basis.reference).double()))
+        basis.reference.copy_(basis.pos_scaler(total / len(pool)))
         basis.frequencies.mul_(_REFERENCE_SCALE)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import torch
 from lightning_fabric import Fabric
 
-from geo_rom.errors import InputError
 from geo_rom.models.architecture import Sizes
 from geo_rom.models.build import build
 from geo_rom.models.dlrom import DLROM
@@ -36,13 +35,9 @@ class Trainer:
         sources: Sequence[ROM] = (),
     ) -> None:
         """The networks start from the weights of `sources`, in turn, if there are any."""
-        if len(train) < fabric.world_size:
-            raise InputError(f"There are only {len(train)} training cases. Use fewer ranks.")
         self.sizes, self.recipe, self.fields = sizes, recipe, fields
-        self.fabric, self.seed, self.table = fabric, seed, train
-        self.sources = sources
-        self.pool = train.share(fabric.global_rank, fabric.world_size)
-        self.validator = Validator(val.share(fabric.global_rank, fabric.world_size), fields, fabric)
+        self.fabric, self.seed, self.pool, self.sources = fabric, seed, train, sources
+        self.validator = Validator(val.own(), fields, fabric)
 
     def members(
         self, count: int, budget: Budget, run: loop.Run, checkpoint: Checkpoint | None, show: bool
@@ -63,7 +58,7 @@ class Trainer:
                 network = self._fresh(seed, member)
                 if member == len(run.finished):
                     stepper = Stepper(
-                        network, self.pool, self.recipe, self.fields, self.fabric, seed
+                        network, self.pool.own(), self.recipe, self.fields, self.fabric, seed
                     )
                     run = loop.train(stepper, self.validator, budget, run, checkpoint, report)
                 network.load_state_dict(run.finished[member])
@@ -76,9 +71,9 @@ class Trainer:
             network = build(self.sizes, self.recipe.architecture)
         assert isinstance(network, DLROM)
         scaling.fit_field_scaler(network, self.pool, ranged=self.recipe.scaling == "range")
-        scaling.fit_scalers(network, self.pool, self.recipe, table=self.table)
+        scaling.fit_scalers(network, self.pool, self.recipe)
         if self.sources:
-            pretraining.start(network, self.sources[member % len(self.sources)], self.table.cases)
+            pretraining.start(network, self.sources[member % len(self.sources)], self.pool)
         elif self.recipe.architecture.model == "pod-dl-rom":
-            pod.fit_basis(network, self.table.cases)
+            pod.fit_basis(network, self.pool)
         return network

@@ -16,7 +16,7 @@ def field(grid, speed, t=1.0):
     return np.column_stack([2 + np.sin(speed * x + y - t), 10 * np.cos(x * y + speed * t)])
 
 
-def family(cases=40, *, times=None, mesh_of=lambda width, number: mesh(width), name="u"):
+def family(cases=40, *, times=None, mesh_of=lambda width, number: mesh(width), name="u", val=4):
     """`times` maps the number of a case to its time grid."""
     width, speed = np.random.default_rng(0).uniform(1, 2, (2, cases))
     grids = [mesh_of(w, number) for number, w in enumerate(width)]
@@ -26,7 +26,7 @@ def family(cases=40, *, times=None, mesh_of=lambda width, number: mesh(width), n
         for number, (g, s) in enumerate(zip(grids, speed, strict=True))
     ]
     parameters = {"width": width, "speed": speed}
-    split = ["train"] * (cases - 8) + ["val"] * 4 + ["test"] * 4
+    split = ["train"] * (cases - 4 - val) + ["val"] * val + ["test"] * 4
     return MeshDataset.from_arrays(
         grids, {name: values}, parameters, times=grid_times, geometry=["width"], split=split
     )

@@ -8,6 +8,7 @@ from geo_rom import InputError, MeshDataset, fit
 from geo_rom.models.architecture import Architecture, Sizes
 from geo_rom.models.build import build
 from geo_rom.training import pod
+from geo_rom.training.pool import Pool
 from tests.training.morphed import family, field, mesh, remeshed
 
 MODELS = ["pod-dl-rom", "pod-rbf"]
@@ -34,7 +35,7 @@ def test_randomised_pod_is_within_a_percent_of_the_exact_svd(monkeypatch, values
         [mesh(1, 15)] * 4, {"u": np.split(y, 4)}, {"a": range(4)}, times=np.arange(30.0)
     )
     model = build(Sizes.of(data, tied=True), Architecture(model="pod-dl-rom"))
-    values, weight, coefficients = pod.decompose(model, data.cases, 10)
+    values, weight, coefficients = pod.decompose(model, Pool.of(data.cases), 10)
     modes, w = values[:, 0].double().numpy(), data.domain(0).weight
     np.testing.assert_allclose(weight, w, rtol=1e-5)
     np.testing.assert_allclose(modes.T * w @ modes, np.eye(10), atol=1e-5)
