@@ -8,7 +8,9 @@ With a time-dependent DATA folder, also compare snapshots a second with a per-sn
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -18,7 +20,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from geo_rom import MeshDataset
 from geo_rom.datasets.trajectory import Trajectory
 from geo_rom.models import DLROM, Sizes, build
-from geo_rom.training import devices, precision, scaling
+from geo_rom.training import devices, scaling
 from geo_rom.training.pool import Pool
 from geo_rom.training.recipe import Recipe
 from geo_rom.training.step import Stepper
@@ -61,24 +63,44 @@ def milliseconds(steppers: list[Stepper]) -> list[float]:
 class ProductClock(TorchDispatchMode):
     """Adds up the time of the networks' matrix products, forwards and backwards."""
 
-    seconds = 0.0
+    def __init__(self, step: Stepper) -> None:
+        """The optimiser's own products count as overhead, so the clock leaves its two methods."""
+        super().__init__()
+        self.seconds, self.counting = 0.0, True
+        for name in ("move", "adapt"):
+            setattr(step.optimizer, name, partial(self._uncounted, getattr(step.optimizer, name)))
+
+    def _uncounted(self, work: Callable[..., None], *arguments: Any) -> None:
+        self.counting = False
+        work(*arguments)
+        self.counting = True
 
     def __torch_dispatch__(
         self, operation: Any, _: Any, arguments: Any, options: Any = None
     ) -> Any:
         start, result = time.perf_counter(), operation(*arguments, **options or {})
-        if operation.overloadpacket.__name__ in ("mm", "addmm", "bmm"):
+        if self.counting and operation.overloadpacket.__name__ in ("mm", "addmm", "addmm_", "bmm"):
             self.seconds += time.perf_counter() - start
         return result
 
 
 def share_in_products(step: Stepper) -> float:
-    """Of a whole step. The optimiser's own products count as overhead."""
-    (whole,), clock = milliseconds([step]), ProductClock()
-    with precision.onednn_products(), clock:
-        for _ in range(100):
-            step.objective(step.sampler.batch()).backward()
-    return 10 * clock.seconds / whole
+    """Of whole steps, with all periodic work. The clock slows a step, so it times every other one.
+
+    Periods are even, so the plain and the clocked steps swap places halfway.
+    """
+    clock, whole = ProductClock(step), 0.0
+    for number in range(41):
+        step(number, 0.0)
+    for number in range(41, 441):
+        if (number + (number > 240)) % 2:
+            with clock:
+                step(number, 0.0)
+        else:
+            start = time.perf_counter()
+            step(number, 0.0)
+            whole += time.perf_counter() - start
+    return clock.seconds / whole
 
 
 def against_a_loop(folder: str) -> None:

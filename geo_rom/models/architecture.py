@@ -43,7 +43,7 @@ class Architecture:
     modes: int = 128
     """N, the basis functions for each component."""
     latent: int = 32
-    basis: tuple[int, int] = (128, 8)
+    basis: tuple[int, int] = (192, 7)
     encoder: tuple[int, int] = (128, 2)
     decoder: tuple[int, int] = (128, 4)
     reduced: tuple[int, int] = (128, 3)

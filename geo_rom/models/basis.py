@@ -56,8 +56,9 @@ class Basis(nn.Module):
         """The functions at the sites, ready to project and lift."""
         raise NotImplementedError
 
-    def decay(self, rate: float) -> None:
-        """Apply any weight decay of its own, after a step at this learning rate."""
+    def decays(self) -> dict[Tensor, Tensor]:
+        """Any weight decay of its own, as a factor for each entry of some weights."""
+        return {}
 
     def forward(self, sites: Sites) -> Tensor:
         """The functions at the sites, [n, c, N]."""

@@ -38,6 +38,8 @@ class Batch:
     """[n]"""
     magnitude: Tensor | None = None
     """[B, T, fields] root mean square of each whole snapshot, where the sites are only a sample"""
+    encoded: Tensor | None = None
+    """The steps, a random few of the T, that stand for all in the latent term"""
 
     @classmethod
     def of(cls, data: Any) -> Self:
@@ -50,7 +52,7 @@ class Batch:
         def move(value: Any) -> Any:
             return value.to(device, non_blocking=True) if isinstance(value, Tensor) else value
 
-        rest = (self.t, self.mu, self.y, self.node_weight, self.magnitude)
+        rest = (self.t, self.mu, self.y, self.node_weight, self.magnitude, self.encoded)
         return type(self)(Sites(*map(move, self.sites)), *map(move, rest))
 
 

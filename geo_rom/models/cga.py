@@ -54,15 +54,15 @@ class CGABasis(Basis):
         factors = head.weight.unflatten(0, self.shape), head.bias.view(self.shape)
         return Modes(hidden[:, None], sites.graphs, factors)
 
-    @torch.no_grad()
-    def decay(self, rate: float) -> None:
-        """Shrink the weights on all inputs but the position and the boundary features.
+    def decays(self) -> dict[Tensor, Tensor]:
+        """More for the weights on all inputs but the position and the boundary features.
 
         Those let the network tell the training geometries apart without learning from their shape.
         """
-        if self.shortcut_decay:
-            weight = next(self.network.parameters())
-            weight[:, len(self.centre) + len(self.feature_gain) :] *= 1 - rate * self.shortcut_decay
+        weight = next(self.network.parameters())
+        decay = torch.full_like(weight, self.shortcut_decay)
+        decay[:, : len(self.centre) + len(self.feature_gain)] = 0
+        return {weight: decay}
 
     def _inputs(self, sites: Sites) -> list[Tensor]:
         dtype = self.feature_gain.dtype

@@ -1,9 +1,12 @@
 """Dense networks and the scaling of their inputs."""
 
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 
@@ -26,18 +29,53 @@ class Dense(nn.Module):
 
     def hidden(self, values: Tensor) -> Tensor:
         """The input of the last layer."""
-        if self.training and self.training_dtype:
-            values = values.to(self.training_dtype)
-        for number, layer in enumerate(self.layers):
-            assert isinstance(layer, nn.Linear)
-            weight, bias = layer.weight.to(values.dtype), layer.bias.to(values.dtype)
-            update = functional.gelu(functional.linear(values, weight, bias))
-            values = values + update if self.residual and number else update
-        return values
+        weights = list(self.layers.parameters())
+        if self.training and self.training_dtype and weights:
+            hidden: Tensor = _Layers.apply(values.to(self.training_dtype), self.residual, *weights)
+            return hidden
+        return _layers(values, self.residual, weights)
 
     def forward(self, values: Tensor) -> Tensor:
         """[..., inputs] to [..., outputs]."""
         return self.head(self.hidden(values).to(values.dtype))
+
+
+def _layers(
+    values: Tensor, residual: bool, weights: Sequence[Tensor], tape: list[Tensor] | None = None
+) -> Tensor:
+    """Matrices and biases alternate. `tape` gets each layer's input, matrix and sums."""
+    for number in range(0, len(weights), 2):
+        matrix, bias = (part.to(values.dtype) for part in weights[number : number + 2])
+        sums = functional.linear(values, matrix, bias)
+        if tape is not None:
+            tape += values, matrix, sums
+        update = functional.gelu(sums)
+        values = update.add_(values) if residual and number else update
+    return values
+
+
+class _Layers(torch.autograd.Function):
+    """`_layers` on rows, with the residual sums of the gradient made inside the matrix products."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, residual: bool, *weights: Tensor) -> Tensor:
+        tape: list[Tensor] = []
+        values, ctx.residual = _layers(values, residual, weights, tape), residual
+        ctx.save_for_backward(*tape)
+        return values
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        tape, gradients = list(ctx.saved_tensors), list[Tensor]()
+        gradient = gradient.clone(memory_format=torch.contiguous_format)
+        while tape:
+            sums, matrix, values = tape.pop(), tape.pop(), tape.pop()
+            inner = torch.ops.aten.gelu_backward(gradient, sums)
+            gradients[:0] = inner.T @ values, inner.sum(dim=0)
+            if tape:
+                gradient.addmm_(inner, matrix, beta=int(ctx.residual))
+        return inner @ matrix if ctx.needs_input_grad[0] else None, None, *gradients
 
 
 class Scaler(nn.Module):

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from geo_rom.models.batch import Batch
 from geo_rom.models.dlrom import DLROM
@@ -19,8 +20,7 @@ class DLROMLoss(nn.Module):
 
     `summed` multiplies the first term by the number of nodes, as the paper's experiments do.
     `relative` replaces it by the mean over fields of ‖V ψ(φ) − u‖ / ‖u‖, not squared; `fields`
-    gives the components of each. `latent_steps` limits the second term to the first steps of
-    each trajectory, which is an unbiased estimate when the steps come in random order.
+    gives the components of each.
     """
 
     def __init__(
@@ -31,7 +31,6 @@ class DLROMLoss(nn.Module):
         summed: bool = False,
         relative: bool = False,
         fields: Sequence[int] | None = None,
-        latent_steps: int | None = None,
     ) -> None:
         super().__init__()
         self.latent_weight = latent_weight
@@ -39,7 +38,6 @@ class DLROMLoss(nn.Module):
         self.summed = summed
         self.relative = relative
         self.fields = fields
-        self.latent_steps = latent_steps
 
     def forward(self, model: DLROM, data: Any) -> Tensor:
         """The loss on a `Batch` of trajectories, or on a PyG batch of snapshots."""
@@ -64,9 +62,11 @@ class DLROMLoss(nn.Module):
             first = (squared * model.scale**2).sum(dim=-1).mean()
             first = first * len(error) / len(batch.t) if self.summed else first
 
-        steps = slice(self.latent_steps)
-        encoded = model.encode(modes.project(target[:, steps], zeta))
-        return first + self.latent_weight * (latent[:, steps] - encoded).square().sum(-1).mean()
+        if batch.encoded is not None and len(batch.encoded) < batch.t.shape[1]:
+            target, latent = (part.index_select(1, batch.encoded) for part in (target, latent))
+        encoded = model.encode(modes.project(target, zeta))
+        misses = functional.mse_loss(latent, encoded)
+        return first.add(misses, alpha=self.latent_weight * latent.shape[-1])
 
 
 def field_norms(squares: Tensor, scale: Tensor, fields: Sequence[int] | None) -> Tensor:

@@ -104,7 +104,7 @@ def _note(run: Run, error: float, losses: list[Tensor], stepper: Stepper) -> Non
 
 
 def _check(run: Run, loss: Tensor, stepper: Stepper) -> None:
-    sound = (loss < _EXPLOSION * run.first_loss + 1) & stepper.optimizer.weights[0].isfinite().all()
+    sound = (loss < _EXPLOSION * run.first_loss + 1) & stepper.optimizer.vector.isfinite().all()
     if stepper.fabric.strategy.all_reduce(sound.float(), reduce_op="mean") < 1:
         raise _diverged(run)
 

@@ -12,8 +12,8 @@ class Recipe:
 
     architecture: Architecture = field(default_factory=Architecture)
 
-    cases_per_step: int = 64
-    points_per_case: int = 64
+    cases_per_step: int = 128
+    points_per_case: int = 56
     """Drawn afresh in each step; 0 takes every point."""
     times_per_case: int = 64
     """Drawn afresh in each step, where a case has more."""
@@ -31,10 +31,10 @@ class Recipe:
     """Whether the decoder makes use of the parameters that the data set declares linear."""
 
     optimizer: Literal["soap", "adam"] = "soap"
-    rate: float = 1e-2
-    schedule: Literal["linear", "constant"] = "linear"
+    rate: float = 0.018
+    schedule: Literal["decaying", "constant"] = "decaying"
     """A short warm-up and then a decay to zero at the end of the budget, or neither."""
-    betas: tuple[float, float] = (0.9, 0.99)
+    betas: tuple[float, float] = (0.97, 0.98)
     weight_decay: float = 0.003
     shortcut_decay: float = 1.0
     """More decay for the basis's weights on ξ and on the mean mesh, where geometries are sparse."""

@@ -1,23 +1,26 @@
 """SOAP (Vyas et al., 2024): Adam in the eigenbases of each matrix's gradient covariances.
 
-Networks here are small, so a step costs more in calls than in arithmetic. All gradients therefore
+Networks here are small, so a step costs more in calls than in arithmetic. All weights therefore
 share one vector, in which matrices of one shape form a stack, and the momentum stays rotated.
+The momentum is Nesterov's, which lets it be long without overshooting.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-_STEPS_A_SAMPLE, _STEPS_A_REFRESH = 2, 40
-_LEAST_BLOCK, _LARGEST_SIDE = 128, 1024
+_STEPS_A_SAMPLE, _STEPS_A_REFRESH = 4, 40
+_BLOCK, _LARGEST_SIDE = 128, 1024
 
 
 class SOAP:
     """Step k is `prepare(k, rate)`, `move()` and `adapt(k)`.
 
     `move` is the same operations on the same memory each time, so that it can be replayed.
+    `more_decay` is added to `weight_decay` for the entries of some weights.
     `clip` is the largest gradient norm, or 0 for any. `dtype` is that of the rotations. Without
     `rotate`, this is AdamW.
     """
@@ -28,26 +31,26 @@ class SOAP:
         *,
         betas: tuple[float, float] = (0.9, 0.99),
         weight_decay: float = 0.0,
+        more_decay: Mapping[Tensor, Tensor] | None = None,
         clip: float = 0.0,
         rotate: bool = True,
         dtype: torch.dtype | None = None,
     ) -> None:
-        self.betas, self.weight_decay, self.clip = betas, weight_decay, clip
+        self.betas, self.clip, self.nesterov = betas, clip, rotate
         shapes: dict[tuple[int, ...], list[Tensor]] = defaultdict(list)
         for weight in weights:
             shapes[_matrix_shape(weight) if rotate else ()].append(weight)
         plain = shapes.pop((), [])
         self.weights = [*(weight for stack in shapes.values() for weight in stack), *plain]
-        sizes = [weight.numel() for weight in self.weights]
-        vectors = [self.weights[0].new_zeros(sum(sizes)) for _ in range(4)]
-        self._gradient, self._mean, self._square, self._move = vectors
-        self._moves = [
-            part.view_as(weight)
-            for part, weight in zip(self._move.split(sizes), self.weights, strict=True)
-        ]
+        self.vector = parameters_to_vector(self.weights).detach()
+        """The weights, which from now on are views of it."""
+        vector_to_parameters(self.vector, self.weights)
+        decays = ((more_decay or {}).get(own, torch.zeros_like(own)) for own in self.weights)
+        self._decay = parameters_to_vector(decays) + weight_decay
+        vectors = [torch.zeros_like(self.vector) for _ in range(5)]
+        self._gradient, self._mean, self._square, self._move, self._scale = vectors
         self._factors = self._move.new_zeros(2)
-        self._matrices = self._move[: sum(sizes[: len(sizes) - len(plain)])]
-        self._work = self._matrices.to(dtype or self._move.dtype)
+        self._work = self._move.to(dtype or self._move.dtype)
         self._stacks, start = [], 0
         for shape, members in shapes.items():
             stop = start + sum(weight.numel() for weight in members)
@@ -57,36 +60,37 @@ class SOAP:
 
     def prepare(self, step: int, rate: float) -> None:
         """Set the rate of step number `step`, which counts from zero."""
-        first, second = (1 - beta ** (step + 1) for beta in self.betas)
-        factors = [rate * second**0.5 / first, 1 - rate * self.weight_decay]
+        first = 1 - self.betas[0] ** (step + 1 + self.nesterov)
+        second = 1 - self.betas[1] ** (step + 1)
+        factors = [second**0.5 / first, rate]
         self._factors.copy_(torch.tensor(factors, dtype=self._factors.dtype), non_blocking=True)
 
     @torch.no_grad()
     def move(self) -> None:
         """Move the weights along their gradients, which all must have, and clear those."""
         parts = [weight.grad.flatten() for weight in self.weights if weight.grad is not None]
-        gradient, move = self._gradient.copy_(torch.cat(parts)), self._move
+        assert len(parts) == len(self.weights), "every weight needs a gradient"
+        gradient, move = torch.cat(parts, out=self._gradient), self._move
         for weight in self.weights:
             weight.grad = None
         if self.clip:
-            gradient.mul_((self.clip / gradient.dot(gradient).sqrt()).clamp(max=1))
-        move.copy_(gradient)
-        self._rotate(back=False)
+            gradient.mul_((self.clip / torch.linalg.vector_norm(gradient)).clamp_(max=1))
+        self._rotate(gradient, back=False)
         self._mean.lerp_(move, 1 - self.betas[0])
-        self._square.lerp_(move.square_(), 1 - self.betas[1])
-        torch.div(self._mean, torch.sqrt(self._square, out=move).add_(1e-10), out=move)
-        self._rotate(back=True)
-        move.mul_(self._factors[0])
-        torch._foreach_mul_(self.weights, self._factors[1])
-        torch._foreach_sub_(self.weights, self._moves)
+        self._square.mul_(self.betas[1]).addcmul_(move, move, value=1 - self.betas[1])
+        move.lerp_(self._mean, self.betas[0] if self.nesterov else 1)
+        move.mul_(torch.add(self._square, 1e-20, out=self._scale).rsqrt_())
+        self._rotate(move, back=True)
+        move.mul_(self._factors[0]).addcmul_(self.vector, self._decay)
+        self.vector.addcmul_(move, self._factors[1], value=-1)
 
-    def _rotate(self, *, back: bool) -> None:
-        self._work.copy_(self._matrices)
+    def _rotate(self, vector: Tensor, *, back: bool) -> None:
+        """Into `_move`."""
+        self._work.copy_(vector)
         for stack in self._stacks:
-            left, right = stack.rotations
-            left, right = (left, right.mT) if back else (left.mT, right)
+            left, right = stack.backward if back else stack.forward
             torch.bmm(torch.bmm(left, stack.work), right, out=stack.work)
-        self._matrices.copy_(self._work)
+        self._move.copy_(self._work)
 
     def adapt(self, step: int) -> None:
         """Average G Gᵀ and Gᵀ G with the last gradient, and follow their eigenvectors."""
@@ -119,11 +123,13 @@ class _Stack:
         count, *sides = gradient.shape
         self.bases = [gradient.new_ones(count, side).diag_embed() for side in sides]
         self.rotations = [basis.to(work.dtype) for basis in self.bases]
+        left, right = self.rotations
+        self.forward, self.backward = (left.mT, right), (left, right.mT)
         self.covariances = [torch.zeros_like(basis) for basis in self.bases]
 
     def sample(self, kept: float) -> None:
         for covariance, g in zip(self.covariances, (self.gradient, self.gradient.mT), strict=True):
-            covariance.lerp_(g @ g.mT, 1 - kept)
+            covariance.baddbmm_(g, g.mT, beta=kept, alpha=1 - kept)
 
     def start(self, betas: tuple[float, float]) -> None:
         """Take the first gradient's eigenvectors, and its moments in them."""
@@ -153,10 +159,10 @@ class _Stack:
 def _matrix_shape(weight: Tensor) -> tuple[int, ...]:
     """Rows and columns, or nothing for a weight that gets plain Adam.
 
-    A last layer with the rows of several components counts as one square matrix for each.
+    A last layer with the rows of several components counts as a stack of blocks.
     """
     if weight.ndim < 2:
         return ()
     rows, columns = len(weight), weight[0].numel()
-    rows = columns if rows % columns == 0 and columns >= _LEAST_BLOCK else rows
+    rows = _BLOCK if rows % _BLOCK == 0 and rows > columns >= _BLOCK else rows
     return (rows, columns) if max(rows, columns) <= _LARGEST_SIDE else ()

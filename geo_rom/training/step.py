@@ -19,7 +19,6 @@ from geo_rom.training.scaling import magnitudes
 from geo_rom.training.soap import SOAP
 
 _WARM_UP = 200
-_LATENT_STEPS = 4
 _STEPS_BETWEEN_COMPARISONS = 100
 
 
@@ -49,7 +48,6 @@ class Stepper:
             summed=recipe.loss == "summed",
             relative=recipe.loss == "relative",
             fields=fields,
-            latent_steps=_LATENT_STEPS,
         )
         self.objective = fabric.strategy.setup_module(
             _Objective(model, self.loss).to(fabric.device)
@@ -58,6 +56,7 @@ class Stepper:
             model.parameters(),
             betas=recipe.betas,
             weight_decay=recipe.weight_decay,
+            more_decay=model.basis.decays(),
             clip=recipe.clip,
             rotate=recipe.optimizer == "soap",
             dtype=torch.bfloat16 if self.bfloat16 else None,
@@ -75,11 +74,10 @@ class Stepper:
             batch = self.sampler.batch()
             if precision.rounding_matters(self.model, lambda: self.loss(self.model, batch)):
                 self._use_bfloat16(False)
-        share = rate_share(step, used) if self.recipe.schedule == "linear" else 1
+        share = rate_share(step, used) if self.recipe.schedule == "decaying" else 1
         self.optimizer.prepare(step, self.recipe.rate * share)
         loss = self._descend() if self._replay is None else self._replay()
         self.optimizer.adapt(step)
-        self.model.basis.decay(self.recipe.rate * share)
         return loss
 
     def _descend(self) -> Tensor:
@@ -115,7 +113,7 @@ class Stepper:
 
 
 def rate_share(step: int, used: float) -> float:
-    """A warm-up, a slow power law that gives long runs a lower rate, and a line down to zero."""
+    """A warm-up, a slow power law that gives long runs a lower rate, and a decay to zero."""
     # A run too short for the full warm-up spends a tenth of its budget on it.
     warm = min(1, max((step + 1) / _WARM_UP, 10 * used))
-    return warm * (1 + step / 1000) ** -0.3 * (1 - used)
+    return warm * (1 + step / 1000) ** -0.3 * (1 - used) ** 1.5

@@ -56,6 +56,17 @@ def test_fresh_points_integrate_without_bias_on_a_graded_mesh(room):
     assert len(np.unique([batch.sites.node for batch in drawn])) == 1000
 
 
+@pytest.mark.parametrize("times", [1, 3, 64])
+def test_every_time_step_is_drawn_and_each_draw_spans_the_history(times, room):
+    pool = Pool.of([graded(20, 11, 0)])
+    drawn = batches(pool, range(20), cases_per_step=8, times_per_case=times)
+    t, encoded = map(torch.cat, zip(*((b.t, b.encoded.clone()) for b in drawn), strict=True))
+    assert t.shape[1] == min(times, 11)
+    assert t.unique().tolist() == list(range(11))
+    assert (t.diff() <= 4).all() and (t.diff() >= 1).all()
+    assert encoded.unique().tolist() == list(range(t.shape[1]))
+
+
 def test_a_batch_does_not_depend_on_those_before_it(room):
     *_, after_others = batches(POOL, range(30), cases_per_step=4, points_per_case=16)
     (alone,) = batches(POOL, [29], cases_per_step=4, points_per_case=16)
@@ -63,7 +74,7 @@ def test_a_batch_does_not_depend_on_those_before_it(room):
 
 
 def test_resident_data_keeps_to_its_room(room):
-    held = resident.Resident(POOL, torch.device("cpu"), room)
+    held = resident.Resident(POOL, 2, torch.device("cpu"), room)
     arrays = [held._y, held._node, held._origin, *held._sites.values()]
     assert sum(array.nbytes for array in arrays) <= room
     assert (held.sizes.sum() == 1340) == (room > 10**5)

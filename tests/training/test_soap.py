@@ -61,3 +61,17 @@ def test_stacked_matrices_move_as_each_would_alone():
     alone = [starts[1].clone().requires_grad_()]
     descend(alone, loss, 10)
     assert_close(together[1], alone[0], atol=1e-3, rtol=0)
+
+
+def test_a_vector_moves_by_adam_with_nesterovs_momentum_and_its_own_decay():
+    ours = torch.tensor([1.0, -2.0], dtype=torch.float64, requires_grad=True)
+    more = torch.tensor([0.0, 0.5], dtype=torch.float64)
+    weight, mean, square = ours.detach().clone(), 0, 0
+    descend([ours], lambda w: w.sin().sum(), 20, weight_decay=0.1, more_decay={ours: more})
+    for step in range(20):
+        gradient = weight.cos()
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
+        ahead = (0.9 * mean + 0.1 * gradient) / (1 - 0.9 ** (step + 2))
+        move = ahead / (square / (1 - 0.99 ** (step + 1))).sqrt() + (0.1 + more) * weight
+        weight = weight - 0.1 * (1 - step / 20) * move
+    assert_close(ours, weight)
