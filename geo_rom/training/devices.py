@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from lightning_fabric import Fabric
-from lightning_fabric.plugins.environments import LightningEnvironment
+from lightning_fabric.plugins.environments import LightningEnvironment, SLURMEnvironment
 from lightning_fabric.strategies import DDPStrategy
 
 from geo_rom.errors import InputError
@@ -22,20 +22,36 @@ def launch(device: str) -> Fabric:
         raise InputError(f"--device is {device!r}, and there is no such GPU here. Give cpu.")
 
     env = os.environ
-    if "LOCAL_WORLD_SIZE" in env:
-        world, nodes = (
-            int(env["WORLD_SIZE"]),
-            int(env["WORLD_SIZE"]) // int(env["LOCAL_WORLD_SIZE"]),
-        )
+    if torchrun := "LOCAL_WORLD_SIZE" in env:
+        world = int(env["WORLD_SIZE"])
+        nodes = world // int(env["LOCAL_WORLD_SIZE"])
     else:
         world, nodes = (int(env.get(f"SLURM_STEP_NUM_{key}", 1)) for key in ("TASKS", "NODES"))
     if world == 1:
         devices = [int(index)] if index and kind == "cuda" else 1
         return Fabric(accelerator=kind, devices=devices, plugins=LightningEnvironment())
+    if world % nodes:
+        raise InputError(f"{world} ranks do not divide among {nodes} machines. Give each as many.")
+    if kind == "cuda" and torch.cuda.device_count() < world // nodes:
+        raise InputError(
+            f"Each machine has {world // nodes} ranks, and this one sees too few GPUs: "
+            f"{torch.cuda.device_count()}. Let every rank see all of them, as --gpus-per-node does."
+        )
     # Buffers are fitted once, and by default DDP would send them again in every step.
     key = "forward_sync_buffers" if torch.__version__ >= "2.13" else "broadcast_buffers"
     settings: dict[str, Any] = {key: False}
-    strategy = DDPStrategy(**settings)
-    fabric = Fabric(accelerator=kind, strategy=strategy, devices=world // nodes, num_nodes=nodes)
+    fabric = Fabric(
+        accelerator=kind,
+        strategy=DDPStrategy(**settings),
+        devices=world // nodes,
+        num_nodes=nodes,
+        plugins=None if torchrun else _slurm_step(world, nodes),
+    )
     fabric.launch()
     return fabric
+
+
+def _slurm_step(world: int, nodes: int) -> SLURMEnvironment:
+    """Left alone, Fabric refuses `srun -n`, and in `salloc` it starts ranks of its own."""
+    os.environ["SLURM_NTASKS_PER_NODE"] = str(world // nodes)
+    return SLURMEnvironment(auto_requeue=False)

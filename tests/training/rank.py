@@ -1,6 +1,5 @@
-"""One rank of the distributed tests: python rank.py FOLDER RUN..."""
+"""One rank of the distributed tests: python rank.py FOLDER RANK RUN..."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -23,9 +22,9 @@ def trained(data, options):
 
 
 if __name__ == "__main__":
-    folder, rank = Path(sys.argv[1]), os.environ["RANK"]
+    folder, rank = Path(sys.argv[1]), sys.argv[2]
     data = MeshDataset(folder / f"data-{rank}")
-    for run in sys.argv[2:]:
+    for run in sys.argv[3:]:
         resume = (folder / f"{run}.rom.checkpoint").exists()
         rom = trained(data, RUNS[run] | {"out": folder / f"{run}.rom", "resume": resume})
         rom.save(folder / f"{run}-{rank}.rom")

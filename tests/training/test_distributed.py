@@ -33,20 +33,31 @@ def pack_for(rank, data, folder):
     assert np.isnan(spoilt.pos).all() and np.isnan(spoilt.y).all()
 
 
+def torchrun(rank):
+    sizes = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "GROUP_RANK": "0"}
+    return sizes | {"TORCHELASTIC_RUN_ID": "test", "RANK": rank, "LOCAL_RANK": rank}
+
+
+def srun(rank):
+    """What `srun -n 2` sets inside `salloc`."""
+    values = {"NTASKS": "2", "STEP_NUM_TASKS": "2", "NNODES": "1", "STEP_NUM_NODES": "1"}
+    values |= {"JOB_NAME": "interactive", "NODEID": "0", "PROCID": rank, "LOCALID": rank}
+    return {f"SLURM_{key}": value for key, value in values.items()}
+
+
 @pytest.fixture
 def launch(tmp_path):
-    """Two ranks on loopback, with torchrun's variables."""
+    """Two ranks on loopback, with a launcher's variables."""
     started = []
 
-    def start(*runs):
+    def start(launcher, *runs):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         env = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
-        env |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "GROUP_RANK": "0"}
-        env |= {"TORCHELASTIC_RUN_ID": "test", "OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
-        command = [sys.executable, script.__file__, tmp_path, *runs]
+        env |= {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
         for rank in "01":
-            own = env | {"RANK": rank, "LOCAL_RANK": rank}
+            command = [sys.executable, script.__file__, tmp_path, rank, *runs]
+            own = env | launcher(rank)
             started.append(subprocess.Popen(command, env=own, stdout=subprocess.PIPE, text=True))
         return started[-2:]
 
@@ -78,7 +89,7 @@ def test_two_ranks_resume_after_a_kill_and_end_together_with_equal_weights(
 ):
     for rank in (0, 1):
         pack_for(rank, flow_data, tmp_path / f"data-{rank}")
-    first, second = launch("timed")
+    first, second = launch(torchrun, "timed")
     while not (tmp_path / "timed.rom.checkpoint").exists():
         assert first.poll() is None
         time.sleep(0.02)
@@ -86,7 +97,7 @@ def test_two_ranks_resume_after_a_kill_and_end_together_with_equal_weights(
     assert first.wait(timeout=120) != 0
     assert not (tmp_path / "timed.rom").exists()
 
-    printed = finished(launch("timed"))
+    printed = finished(launch(torchrun, "timed"))
     assert ["Test relative error" in text for text in printed] == [True, False]
     assert agreed(tmp_path, "timed").evaluate(flow_data.split("test")).relative_error < 0.5
 
@@ -97,7 +108,7 @@ def test_ranks_that_read_only_their_cases_fit_what_one_process_does(launch, tmp_
     for rank in (0, 1):
         pack_for(rank, data, tmp_path / f"data-{rank}")
     runs = ["ensemble", "pod-dl-rom", "pod-rbf"]
-    finished(launch(*runs))
+    finished(launch(srun, *runs))
     together = {run: agreed(tmp_path, run) for run in runs}
 
     for run, rom in together.items():
