@@ -1,8 +1,8 @@
 """Time a training step against the number of time steps and of nodes.
 
-python benchmarks/step_cost.py [DATA]
+python benchmarks/step_cost.py [DATA ...]
 
-With a time-dependent DATA folder, also compare snapshots a second with a per-snapshot loop.
+With time-dependent DATA folders, also compare snapshots a second with a per-snapshot loop.
 """
 
 import statistics
@@ -20,7 +20,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from geo_rom import MeshDataset
 from geo_rom.datasets.trajectory import Trajectory
 from geo_rom.models import DLROM, Sizes, build
-from geo_rom.training import devices, scaling
+from geo_rom.training import devices, scaling, setup
 from geo_rom.training.pool import Pool
 from geo_rom.training.recipe import Recipe
 from geo_rom.training.step import Stepper
@@ -103,9 +103,8 @@ def share_in_products(step: Stepper) -> float:
     return clock.seconds / whole
 
 
-def against_a_loop(folder: str) -> None:
+def against_a_loop(data: MeshDataset) -> None:
     """The same network and points for each case, with all time steps or with one."""
-    data = MeshDataset(folder).split("train")
     ours = stepper(list(data.cases), Sizes.of(data), Recipe())
     draws = {"cases_per_step": ours.sampler.cases, "points_per_case": ours.sampler.points}
     loop = stepper(list(data.cases), Sizes.of(data), replace(Recipe(), times_per_case=1, **draws))
@@ -125,4 +124,9 @@ if __name__ == "__main__":
         share = share_in_products(synthetic(10_000, steps, bfloat16=bfloat16))
         print(f"{steps:>2} time steps, {bfloat16 = }: {share:.0%} of a step in matrix products")
     for folder in sys.argv[1:]:
-        against_a_loop(folder)
+        data = MeshDataset(folder).split("train")
+        sizes = Sizes.of(data, tied=setup.shared_shape(data) is not None)
+        share = share_in_products(stepper(list(data.cases), sizes, Recipe()))
+        print(f"{folder}: {share:.0%} of a step in matrix products")
+        if data.schema.unsteady:
+            against_a_loop(data)

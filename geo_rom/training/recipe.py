@@ -16,7 +16,7 @@ class Recipe:
     points_per_case: int = 56
     """Drawn afresh in each step; 0 takes every point."""
     times_per_case: int = 64
-    """Drawn afresh in each step, where a case has more."""
+    """The most. A longer history is dealt into equal runs, of which each step draws one."""
     snapshots_per_step: int = 1024
     """Beyond this many cases × times, a step takes fewer cases and more points of each."""
 

@@ -34,12 +34,8 @@ class Sampler:
         self.cases = min(recipe.cases_per_step, max(1, recipe.snapshots_per_step // self.times))
         self.points = recipe.points_per_case * recipe.cases_per_step // self.cases
         device = magnitudes.device
-        shapes = (
-            (self.cases,),
-            (self.cases, self.points),
-            (self.cases,),
-            (min(self.times, _ENCODED),),
-        )
+        encoded = min(self.times, _ENCODED)
+        shapes = (self.cases,), (self.cases, self.points), (self.cases,), (encoded,)
         self._picks = [torch.zeros(shape, dtype=torch.int64, device=device) for shape in shapes]
         self._resident = None
         if self.points:
@@ -54,12 +50,8 @@ class Sampler:
         if (resident := self._resident) is None:
             self._whole = self._draw_whole(numbers, rng)
             return
-        rounds = (
-            step
-            * self.cases
-            * self.points
-            // (_DRAWS_A_VALUE * int(resident.sizes @ resident.runs))
-        )
+        values = int(resident.sizes @ resident.runs)
+        rounds = step * self.cases * self.points // (_DRAWS_A_VALUE * values)
         if rounds != self._round:
             resident.fill([*self.seed, rounds, 1])
             self._round = rounds
