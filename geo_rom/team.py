@@ -43,8 +43,9 @@ class Team:
         written = io.BytesIO()
         for array in arrays:
             np.save(written, array, allow_pickle=False)
+        own = torch.tensor(np.frombuffer(written.getbuffer(), np.uint8))
         owners = [self._owner(case) for case in cases]
-        streams = {rank: self._broadcast(written, rank) for rank in sorted(set(owners))}
+        streams = {rank: self._broadcast(own, rank) for rank in sorted(set(owners))}
         return [np.load(streams[rank], allow_pickle=False) for rank in owners]
 
     def sum(self, values: Tensor) -> Tensor:
@@ -58,8 +59,7 @@ class Team:
     def _owner(self, case: Trajectory) -> int:
         return self.owners.get(case.name, 0)
 
-    def _broadcast(self, written: io.BytesIO, source: int) -> io.BytesIO:
-        own = torch.tensor(np.frombuffer(written.getbuffer(), np.uint8))
+    def _broadcast(self, own: Tensor, source: int) -> io.BytesIO:
         length = self.sum(torch.tensor(len(own) * (self.rank == source)))
         content = (own if self.rank == source else own.new_empty(int(length))).to(self.device)
         distributed.broadcast(content, source)
